@@ -1,0 +1,31 @@
+PYTHON ?= python3
+DATABASE ?= sqlite
+BIN := .venv/bin
+
+.PHONY: run test lint proto
+
+run: .venv/.runtime
+	$(BIN)/python manage.py serve --demo
+
+# DATABASE=postgres runs the same tests on a throwaway PostgreSQL server.
+test: .venv/.development
+	ALMANAC_TEST_DATABASE=$(DATABASE) $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+lint: .venv/.development
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
+
+proto: .venv/.development
+	PATH=$(BIN):$$PATH python -m grpc_tools.protoc -I. --python_out=. --mypy_out=. journals/spec/*.proto
+
+.venv/.runtime: requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/.development: .venv/.runtime requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks that measure Almanac beside its peers."""

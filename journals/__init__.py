@@ -1,0 +1,1 @@
+"""A catalog of Gazette journals and their lifecycle."""

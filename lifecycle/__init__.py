@@ -1,0 +1,1 @@
+"""Durable keyed timers and graceful processes for any Django project."""

@@ -1,0 +1,72 @@
+"""Apps and the database."""
+
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from project.settings.environment import DATA_DIR, DATABASE_URL, STANDALONE, env, private_file, secret
+
+__all__ = [
+    "DATABASES",
+    "DATA_DIR",
+    "DEFAULT_AUTO_FIELD",
+    "INSTALLED_APPS",
+    "SECRET_KEY",
+    "STANDALONE",
+    "TIME_ZONE",
+    "USE_I18N",
+]
+
+INSTALLED_APPS = [
+    "project",
+    "journals",
+    "lifecycle",
+    "unfold.apps.BasicAppConfig",
+    # Admin modules load with the URLs, so that shell commands and workers start without them.
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "knox",
+    "axes",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+SECRET_KEY = secret("ALMANAC_SECRET_KEY")
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+
+def _sqlite() -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": private_file("almanac.sqlite3"),
+        "OPTIONS": {
+            # A deferred transaction that later writes fails at once instead of waiting its turn.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 120,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000",
+        },
+    }
+
+
+def _postgres() -> dict[str, Any]:
+    if not DATABASE_URL.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres://; leave it unset for SQLite")
+    try:
+        database: dict[str, Any] = env.db_url_config(DATABASE_URL)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgres://user:password@host:5432/name"
+        ) from None
+    database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
+    return {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
+
+
+DATABASES = {"default": _sqlite() if STANDALONE else _postgres()}

@@ -1,0 +1,1 @@
+"""Listening addresses, the drain hook and logging."""

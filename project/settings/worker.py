@@ -1,0 +1,5 @@
+"""Celery."""
+
+import os
+
+CELERY_BROKER_URL = os.environ.get("REDIS_URL") or "memory://"

@@ -1,0 +1,168 @@
+"""Throwaway PostgreSQL and Redis servers on free loopback ports, for tests and benchmarks."""
+
+import base64
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import psycopg
+
+T = TypeVar("T")
+
+ROOT = Path(__file__).parents[2]
+SECRETS = {
+    "ALMANAC_SECRET_KEY": "a-secret-key-that-is-only-for-tests-0123456789-abcdefghijklmnop",
+    "ALMANAC_AUTH_KEYS": base64.b64encode(b"an auth key that is only for tests, 0123456789ab").decode(),
+}
+
+
+class MissingProgram(Exception):
+    pass
+
+
+def is_almanac_variable(name: str) -> bool:
+    configures = name.startswith(("ALMANAC_", "HUMUS_", "OTEL_", "CELERY_", "DATABASE_URL", "REDIS_URL"))
+    return configures and not name.startswith("ALMANAC_TEST_")
+
+
+def clean_environment(**variables: str) -> dict[str, str]:
+    """An environment for a child process, with none of this process's own configuration."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not is_almanac_variable(name) and name != "DJANGO_SETTINGS_MODULE"
+    }
+    return {**inherited, "PYTHONPATH": str(ROOT), **variables}
+
+
+def free_port() -> int:
+    """A port that nothing listens on, and that the kernel will not hand to anyone else for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port: int = server.getsockname()[1]
+        # Closing the accepted side first leaves the port in TIME_WAIT, which only SO_REUSEADDR binds.
+        with socket.create_connection(("127.0.0.1", port)):
+            server.accept()[0].close()
+    return port
+
+
+def wait_until(probe: Callable[[], T], timeout: float = 60, interval: float = 0.02) -> T:
+    """The probe's first truthy answer."""
+    deadline = time.monotonic() + timeout
+    while not (answer := probe()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{probe} did not hold within {timeout} s")
+        time.sleep(interval)
+    return answer
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def find_program(name: str) -> str:
+    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    if found := (str(debian[-1]) if debian else shutil.which(name)):
+        return found
+    raise MissingProgram(f"{name} is not installed")
+
+
+class Server:
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, port: int | None = None) -> None:
+        self.port = port or free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="almanac-server-"))
+        self.run_as: dict[str, Any] = {}
+
+    def command(self) -> list[str]:
+        raise NotImplementedError
+
+    def is_ready(self) -> bool:
+        return is_listening(self.port)
+
+    def start(self) -> None:
+        log = self.folder / "log"
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                self.command(), stdout=output, stderr=output, cwd=self.folder, **self.run_as
+            )
+        wait_until(lambda: self.process.poll() is not None or self.is_ready())
+        if self.process.poll() is not None:
+            raise RuntimeError(log.read_text())
+
+    def stop(self) -> None:
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(120)
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGINT  # disconnects clients instead of waiting for them
+
+    def __init__(self, port: int | None = None, *, durable: bool = False) -> None:
+        initdb = find_program("initdb")
+        super().__init__(port)
+        self.options = ["shared_buffers=1GB", "max_wal_size=4GB"] if durable else ["fsync=off"]
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
+            self.run_as = {"user": "nobody"}
+            shutil.chown(self.folder, "nobody")
+        subprocess.run(
+            [initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "-N"],
+            check=True,
+            capture_output=True,
+            cwd=self.folder,
+            **self.run_as,
+        )
+
+    def command(self) -> list[str]:
+        options = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *self.options]
+        return [find_program("postgres"), "-D", "data", "-p", str(self.port), *(f"--{o}" for o in options)]
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgres://postgres@127.0.0.1:{self.port}/{database}"
+
+    def is_ready(self) -> bool:
+        try:
+            psycopg.connect(self.url()).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def create_database(self, template: str = "template1") -> str:
+        """The URL of a new database."""
+        name = f"almanac_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+        return self.url(name)
+
+
+class Redis(Server):
+    def __init__(self, port: int | None = None) -> None:
+        self.program = find_program("redis-server")
+        super().__init__(port)
+
+    def command(self) -> list[str]:
+        return [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    def url(self) -> str:
+        return f"redis://127.0.0.1:{self.port}/0"
