@@ -111,7 +111,7 @@ def _parse(typed: str, text: str, units: Mapping[str, int], expected: str) -> in
 
 
 def _fraction_of(unit: int, digits: str) -> int:
-    """Go keeps the digits that fit 63 bits and scales them in floating point; the last nanosecond shows it."""
+    """Go keeps the digits that fit 63 bits and scales them in floating point, so we must too."""
     numerator, scale = 0, 1.0
     for digit in digits:
         longer = numerator * 10 + int(digit)

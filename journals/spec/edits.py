@@ -1,0 +1,90 @@
+"""An edit is one journal's part in a batch, whichever interface it came through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from journals.spec.errors import SpecError, show
+from journals.spec.journal_pb2 import ApplyRequest, JournalSpec
+from journals.spec.validation import validate_name, validate_spec
+
+MAX_EDITS = 1_000_000
+MAX_REVISION = 2**63 - 1
+# How Gazette's wire form and gazctl's trees say "whatever the revision is".
+ANY_REVISION = -1
+
+_ALWAYS_PRESENT = JournalSpec(
+    labels={}, fragment={"refresh_interval": {}, "retention": {}, "flush_interval": {}}
+).SerializeToString()
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    name: str
+    spec: JournalSpec | None  # None deletes the journal.
+    expected_revision: int | None  # 0: the journal must not exist. None: no check.
+    line: int | None = None
+
+
+def normalize_spec(spec: JournalSpec) -> JournalSpec:
+    """Make equal specs encode alike, and as Gazette's do, in place: no unknown field, no absent part."""
+    spec.DiscardUnknownFields()
+    spec.MergeFromString(_ALWAYS_PRESENT)
+    return spec
+
+
+def check_batch_size(count: int) -> None:
+    if count > MAX_EDITS:
+        raise SpecError(f"the batch has too many changes; expected at most {MAX_EDITS:,}")
+
+
+def validate_edits(edits: Sequence[Edit]) -> None:
+    check_batch_size(len(edits))
+    lines: dict[str, int | None] = {}
+    for edit in edits:
+        try:
+            _validate_edit(edit)
+            if edit.name in lines:
+                first = f", first on line {lines[edit.name]}" if lines[edit.name] else ""
+                raise SpecError(f"is given twice{first}; expected each journal once", field="name")
+        except SpecError as error:
+            raise error.locate(journal=edit.name, line=edit.line) from None
+        lines[edit.name] = edit.line
+
+
+def _validate_edit(edit: Edit) -> None:
+    revision = edit.expected_revision
+    if edit.spec is None:
+        validate_name(edit.name)
+        if revision == 0:
+            raise SpecError(
+                "is missing or 0; a delete needs the journal's current revision, or -1 for any",
+                field="revision",
+            )
+    else:
+        validate_spec(edit.spec)
+        if edit.spec.name != edit.name:
+            raise SpecError(f"the spec is named {show(edit.spec.name)}; expected the same name", field="name")
+    if revision is not None and not 0 <= revision <= MAX_REVISION:
+        raise SpecError(
+            f"{show(revision)} is not allowed; expected the current revision, 0 to create, or -1 for any",
+            field="revision",
+        )
+
+
+def edits_from_request(request: ApplyRequest) -> list[Edit]:
+    """Check only the request's shape; validate_edits judges what it holds."""
+    check_batch_size(len(request.changes))
+    edits = []
+    for index, change in enumerate(request.changes):
+        spec = normalize_spec(change.upsert) if change.HasField("upsert") else None
+        deleted = change.delete
+        if (spec is None) != bool(deleted):
+            found = "both upsert and delete" if deleted else "neither upsert nor delete"
+            raise SpecError(
+                f"has {found}; expected exactly one", field=f"changes[{index}]", journal=deleted or None
+            )
+        revision = change.expect_mod_revision
+        edits.append(
+            Edit(deleted if spec is None else spec.name, spec, None if revision == ANY_REVISION else revision)
+        )
+    return edits
