@@ -1,14 +1,17 @@
 """The `almanac` command, which is also `manage.py`."""
 
 import os
+import signal
 import sys
+from typing import NoReturn
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
 
-from project.database import migrate_local_database
+from project.database import explain, migrate_local_database
 
 _NEEDS_NO_SCHEMA = {
     "help",
@@ -26,9 +29,24 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     try:
         django.setup()
+        if settings.STANDALONE and sys.argv[1:] and sys.argv[1] not in _NEEDS_NO_SCHEMA:
+            migrate_local_database()
+        execute_from_command_line(sys.argv)
+        sys.stdout.flush()
     except ImproperlyConfigured as error:
-        print(f"almanac: {error}", file=sys.stderr)
-        sys.exit(os.EX_CONFIG)
-    if settings.STANDALONE and sys.argv[1:] and sys.argv[1] not in _NEEDS_NO_SCHEMA:
-        migrate_local_database()
-    execute_from_command_line(sys.argv)
+        _fail(str(error), os.EX_CONFIG)
+    except (DatabaseError, InterfaceError) as error:
+        # The other kinds, such as a broken constraint, are faults of ours and keep their traceback.
+        expected = type(error) in (DatabaseError, InterfaceError, OperationalError, ProgrammingError)
+        if not expected or "--traceback" in sys.argv:
+            raise
+        _fail(explain(error), 1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except BrokenPipeError:  # as in `journals list | head`
+        os._exit(128 + signal.SIGPIPE)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(f"almanac: {message}", file=sys.stderr)
+    sys.exit(code)

@@ -1,10 +1,10 @@
-"""Keeps the database's schema in step with the code."""
+"""Checks that the database is there, and that its schema is in step with the code."""
 
 import fcntl
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
 
@@ -19,3 +19,21 @@ def migrate_local_database() -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if unapplied_migrations():
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def schema_fault() -> str | None:
+    if missing := unapplied_migrations():
+        return f"the database lacks {len(missing)} of its migrations; run `almanac migrate`"
+    return None
+
+
+def explain(error: Error) -> str:
+    """One line on why a command could not use the database."""
+    try:
+        if fault := schema_fault():
+            return fault
+    except Error:
+        pass
+    reason = str(error).strip().partition("\n")[0]
+    where = settings.DATABASES["default"]["NAME"] if settings.STANDALONE else "at DATABASE_URL"
+    return f"cannot use the database {where}: {reason}"

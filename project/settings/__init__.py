@@ -5,6 +5,5 @@ from project.settings.admin import *
 from project.settings.api import *
 from project.settings.core import *
 from project.settings.journals import *
-from project.settings.process import *
 from project.settings.web import *
 from project.settings.worker import *

@@ -1,0 +1,126 @@
+"""One run of an App: init, serve, the Drain, shutdown, stop hooks, telemetry."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from lifecycle.process.drain import Drain, DrainContext, ServiceReturned, Signalled
+from lifecycle.process.service import Service, Setup, StartupError
+
+# Past the deadline, cancelled Services get this long to hand their work back, and then so do the stop hooks.
+CLEANUP_SECONDS = 0.5
+# The most that a run lasts past the deadline, clean-up included.
+TELEMETRY_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class ExitStatus:
+    """`cause` has a line for each failure, such as `drain: the balancer is down`."""
+
+    code: int
+    cause: str = ""
+
+
+class Run:
+    def __init__(self, setup: Setup, drain: Drain | None, grace_period: float) -> None:
+        self._setup = setup
+        self._drain = drain
+        self._grace_period = grace_period
+        self._log = setup.telemetry.logger
+        self._loop = asyncio.get_running_loop()
+        self._cause: asyncio.Future[BaseException] = self._loop.create_future()
+        self._stopping = asyncio.Event()
+        self._failures: list[str] = []
+
+    async def to_end(self, init: Callable[[Setup], Awaitable[Sequence[Service]]]) -> ExitStatus:
+        self._setup.process.on_stop_signal(lambda number: self._stop(Signalled(number)))
+        steps = asyncio.create_task(self._steps(init))
+        while not steps.done():
+            try:
+                await asyncio.shield(steps)
+            except asyncio.CancelledError as cancelled:
+                self._stop(cancelled)
+        return steps.result()
+
+    def _stop(self, cause: BaseException) -> None:
+        if not self._cause.done():
+            self._cause.set_result(cause)
+            self._stopping.set()
+            self._log.info("process.stopping", extra={"cause": str(cause) or "cancelled"})
+
+    async def _steps(self, init: Callable[[Setup], Awaitable[Sequence[Service]]]) -> ExitStatus:
+        services = await self._init(init)
+        serving = [asyncio.create_task(self._serve(service)) for service in services]
+        if serving:
+            self._log.info("process.started")
+            await self._run_drain(await self._cause, serving)
+        deadline = self._loop.time() + self._grace_period
+        closing = [asyncio.create_task(self._attempt("shutdown", s.shutdown(deadline))) for s in services]
+        await self._finish("shutdown", serving + closing, deadline)
+        hooks = asyncio.create_task(self._run_stop_hooks())
+        await self._finish("stop", [hooks], max(deadline, self._loop.time() + CLEANUP_SECONDS))
+        status = ExitStatus(1 if self._failures else 0, "\n".join(self._failures))
+        if serving:
+            self._log.info("process.stopped", extra={"code": status.code})
+        await self._flush_telemetry(min(deadline, self._loop.time()) + TELEMETRY_SECONDS)
+        return status
+
+    async def _init(self, init: Callable[[Setup], Awaitable[Sequence[Service]]]) -> Sequence[Service]:
+        """The Services, or none if init fails or the shutdown overtakes it."""
+        services: list[Service] = []
+
+        async def build() -> None:
+            services.extend(await init(self._setup))
+
+        building = asyncio.create_task(self._attempt("init", build()))
+        await asyncio.wait([building, self._cause], return_when=asyncio.FIRST_COMPLETED)
+        if building.cancel():
+            await asyncio.wait([building], timeout=CLEANUP_SECONDS)
+        return services
+
+    async def _serve(self, service: Service) -> None:
+        self._stop(ServiceReturned(await self._attempt("serve", service.serve(self._stopping))))
+
+    async def _run_drain(self, cause: BaseException, serving: list[asyncio.Task[None]]) -> None:
+        if self._drain and not all(task.done() for task in serving):
+            context = DrainContext(cause, asyncio.gather(*serving, return_exceptions=True), self._setup.host)
+            await self._attempt("drain", self._setup.call(self._drain, context, self._setup))
+
+    async def _run_stop_hooks(self) -> None:
+        for hook in reversed(self._setup.stop_hooks):
+            await self._attempt("stop", self._setup.call(hook))
+
+    async def _finish(self, step: str, tasks: Sequence[asyncio.Task], deadline: float) -> None:
+        if tasks and (late := (await asyncio.wait(tasks, timeout=deadline - self._loop.time()))[1]):
+            self._fail(step, TimeoutError(f"still busy after the grace period of {self._grace_period:g} s"))
+            for task in late:
+                task.cancel()
+            await asyncio.wait(late, timeout=CLEANUP_SECONDS)
+
+    async def _flush_telemetry(self, deadline: float) -> None:
+        # A collector that is down costs spans. It does not fail the process.
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await self._setup.call(self._setup.telemetry.shutdown)
+
+    async def _attempt(self, step: str, work: Awaitable[object]) -> BaseException | None:
+        """Await one step. Its error fails the run, but never the steps that follow."""
+        try:
+            await work
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            task = asyncio.current_task()
+            if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+                raise
+            self._fail(step, error)
+            return error
+        return None
+
+    def _fail(self, step: str, error: BaseException) -> None:
+        text = str(error) or type(error).__name__
+        self._failures.append(f"{step}: {text}")
+        if isinstance(error, StartupError):
+            print(text, file=self._setup.process.stderr)
+        else:
+            trace = error if error.__traceback__ else None
+            self._log.error("process.failed", extra={"step": step, "error": text}, exc_info=trace)

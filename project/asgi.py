@@ -1,0 +1,165 @@
+"""Django as an ASGI application, on a fixed set of threads.
+
+Django's own handler starts a thread for each request, which can keep no database connection, and changes
+threads for each middleware. Here a request borrows one long-lived thread and runs there from start to end.
+"""
+
+import asyncio
+import contextvars
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from http import HTTPMethod
+from typing import IO, Any
+
+from django.core import signals
+from django.core.exceptions import RequestAborted
+from django.core.handlers.asgi import ASGIHandler
+from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import get_resolver
+from opentelemetry.trace import SpanKind, StatusCode
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+from prometheus_client import Histogram
+
+from lifecycle.process import Telemetry
+from lifecycle.process.http import Message, Receive, Send, send_text
+
+log = logging.getLogger(__name__)
+
+# A body is stored before any view can ask who sent it.
+MAX_BODY_BYTES = 256 * 2**20
+# A streamed response holds a thread, so a client that reads nothing for this long is dropped.
+STALLED_SECONDS = 60
+_W3C = (b"traceparent", b"tracestate")
+
+
+class _BodyTooLarge(Exception):
+    pass
+
+
+class Application(ASGIHandler):
+    def __init__(self, telemetry: Telemetry, threads: int) -> None:
+        self.load_middleware(is_async=False)
+        get_resolver().url_patterns  # noqa: B018 (imports the views now, not in the first request)
+        self._tracer = telemetry.tracer
+        self._durations = Histogram(
+            "almanac_http_request_seconds",
+            "Time to answer an HTTP request",
+            ["method", "route", "status"],
+            registry=telemetry.registry,
+        )
+        # Last in, first out: a quiet server uses one thread and one connection.
+        self._idle: asyncio.LifoQueue[ThreadPoolExecutor] = asyncio.LifoQueue()
+        for _ in range(threads):
+            self._idle.put_nowait(ThreadPoolExecutor(1, thread_name_prefix="web"))
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:  # type: ignore[override]
+        try:
+            body = await self.read_body(_limited(scope, receive))
+        except RequestAborted:
+            return
+        except _BodyTooLarge:
+            return await send_text(send, 413, b"a request may hold at most %d MiB\n" % (MAX_BODY_BYTES >> 20))
+        thread = await self._idle.get()
+        context = contextvars.copy_context()
+
+        def on_thread(function: Callable[..., Any], *arguments: object) -> Awaitable[Any]:
+            return asyncio.get_running_loop().run_in_executor(thread, context.run, function, *arguments)
+
+        try:
+            response = await on_thread(self._respond, scope, body)
+            if response.streaming:
+                # The view's generator may hold a cursor, which belongs to this thread's connection.
+                return await self._stream(response, on_thread, receive, send)
+        finally:
+            self._idle.put_nowait(thread)
+            body.close()
+        await self.send_response(response, send)
+
+    def _respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
+        started = time.perf_counter()
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+        carrier = {name.decode(): value.decode("latin-1") for name, value in scope["headers"] if name in _W3C}
+        parent = TraceContextTextMapPropagator().extract(carrier)
+        with self._tracer.start_as_current_span(method, parent, SpanKind.SERVER) as span:
+            signals.request_started.send(sender=type(self), scope=scope)
+            request, refusal = self.create_request(scope, body)
+            response: Any = self.get_response(request) if request else refusal
+            # The pattern, never the path: paths hold journals' names, and there is no end to them.
+            route = f"/{request.resolver_match.route}" if request and request.resolver_match else "other"
+            status = response.status_code
+            seconds = time.perf_counter() - started
+            span.update_name(f"{method} {route}")
+            span.set_attributes(
+                {"http.request.method": method, "http.route": route, "http.response.status_code": status}
+            )
+            if status >= 500:
+                span.set_status(StatusCode.ERROR)
+            self._durations.labels(method, route, status).observe(seconds)
+            fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
+            log.log(logging.DEBUG if route == "other" else logging.INFO, "http.request", extra=fields)
+        return _finish(response)
+
+    async def _stream(
+        self,
+        response: StreamingHttpResponse,
+        on_thread: Callable[..., Awaitable[Any]],
+        receive: Receive,
+        send: Send,
+    ) -> None:
+        gone = asyncio.ensure_future(receive())
+
+        async def pull(parts: Iterator[bytes]) -> AsyncIterator[bytes]:
+            while not gone.done() and (chunk := await on_thread(_next_chunk, parts)):
+                yield chunk
+
+        async def send_or_give_up(message: Message) -> None:
+            async with asyncio.timeout(STALLED_SECONDS):
+                await send(message)
+
+        try:
+            if not response.is_async:
+                response.streaming_content = pull(iter(response))
+            await self.send_response(response, send_or_give_up)  # type: ignore[arg-type]
+        finally:
+            gone.cancel()
+            await on_thread(response.close)
+
+
+def _limited(scope: Message, receive: Receive) -> Receive:
+    if int(dict(scope["headers"]).get(b"content-length", 0)) > MAX_BODY_BYTES:
+        raise _BodyTooLarge
+    size = 0
+
+    async def counting() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise _BodyTooLarge
+        return message
+
+    return counting
+
+
+def _finish(response: Any) -> HttpResponseBase:
+    """Free the thread of all but a view's own stream. Anyone may ask for a static file and then not read it."""
+    if isinstance(response, FileResponse):
+        whole = HttpResponse(response.getvalue(), status=response.status_code, headers=response.headers)
+        whole.cookies = response.cookies
+        response.close()
+        return whole
+    if not response.streaming:
+        response.close()
+    return response
+
+
+def _next_chunk(parts: Iterator[bytes]) -> bytes:
+    """Join small parts, since each chunk costs a change of threads."""
+    chunk = bytearray()
+    for part in parts:
+        chunk += part
+        if len(chunk) >= ASGIHandler.chunk_size:
+            break
+    return bytes(chunk)

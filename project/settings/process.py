@@ -1,1 +1,0 @@
-"""Listening addresses, the drain hook and logging."""
