@@ -1,0 +1,62 @@
+"""Upserts and deletes against expected revisions, from a YAML tree, an Apply call or a form."""
+
+from collections.abc import Sequence
+
+from journals.catalog.access import Actor
+from journals.catalog.errors import Conflict, Refused
+from journals.catalog.planning import plan
+from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, no_progress
+from journals.catalog.writing import write
+from journals.models import Journal, Region, State
+from journals.spec.edits import Edit, validate_edits
+from journals.spec.journal_pb2 import JournalSpec
+
+
+def apply(
+    region: Region,
+    edits: Sequence[Edit],
+    *,
+    actor: Actor,
+    reason: str = "",
+    pending: bool = False,
+    rewrite_unchanged: bool = False,
+    progress: Progress = no_progress,
+) -> Plan:
+    """Make all of the edits or none. With `pending`, new journals stay unlisted until they are activated."""
+    cause = Cause(actor, "apply", reason, modifies=True)
+    names, decide = _decisions(edits, pending)
+    return write(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
+
+
+def plan_apply(region: Region, edits: Sequence[Edit], *, actor: Actor, progress: Progress = no_progress) -> Plan:
+    """What `apply` would do, with every conflict and refusal among its problems."""
+    names, decide = _decisions(edits, pending=False)
+    return plan(region, names, decide, Cause(actor, "apply"), progress=progress)
+
+
+def _decisions(edits: Sequence[Edit], pending: bool) -> tuple[list[str], Decide]:
+    validate_edits(edits)
+    by_name = {edit.name: edit for edit in edits}
+
+    def decide(name: str, stored: Journal | None) -> Draft | None:
+        edit = by_name[name]
+        revision = stored.mod_revision if stored else 0
+        if edit.expected_revision not in (None, revision):
+            raise Conflict(name, edit.expected_revision or 0, revision)
+        if edit.spec is None:
+            return None
+        return _upsert(stored, edit.spec) if stored else Draft(edit.spec, pending)
+
+    return list(by_name), decide
+
+
+def _upsert(stored: Journal, spec: JournalSpec) -> Draft:
+    if stored.state == State.DELETING:
+        raise Refused(f"journal {stored.name} is being deleted; cancel that before changing it")
+    draft = Draft.of(stored)
+    previous, draft.spec = draft.spec, JournalSpec()
+    draft.spec.CopyFrom(spec)
+    # Without its suspend offset, a resumed journal would write over its own content from offset 0.
+    if previous.HasField("suspend") and not spec.HasField("suspend"):
+        draft.spec.suspend.CopyFrom(previous.suspend)
+    return draft

@@ -1,0 +1,60 @@
+"""Journals by selector, in SQL."""
+
+import operator
+from collections.abc import Iterable
+from functools import reduce
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from journals.catalog.access import Actor
+from journals.catalog.errors import NotFound
+from journals.models import Journal, Label, Region
+from journals.spec.errors import SpecError
+from journals.spec.selectors import EVERYTHING, Clause, Selector
+from journals.spec.validation import validate_name
+
+# Sorts after every character that a name or a label can hold.
+LAST_CHARACTER = "\U0010ffff"
+
+
+def select(region: Region, selector: Selector = EVERYTHING, *, actor: Actor) -> QuerySet[Journal]:
+    """The matching journals that the actor reaches, pending ones included, in name order."""
+    journals = Journal.objects.filter(_matching(region, selector), region=region).order_by("name")
+    if actor.reaches_all_of(region):
+        return journals
+    return journals.filter(_any(_matching(region, scope) for scope in actor.selectors_in(region)))
+
+
+def find_journal(region: Region, name: str, *, actor: Actor) -> Journal:
+    try:
+        validate_name(name)
+        return select(region, actor=actor).get(name=name)
+    except (SpecError, Journal.DoesNotExist):
+        raise NotFound(f"region {region} has no journal {name!r}") from None
+
+
+def starting_with(field: str, prefix: str) -> Q:
+    """A range, because LIKE ignores case on SQLite and gives `%` and `_` a meaning."""
+    return Q(**{f"{field}__gte": prefix, f"{field}__lt": prefix + LAST_CHARACTER})
+
+
+def _matching(region: Region, selector: Selector) -> Q:
+    return Q(*(~_meeting(region, c) if c.exclude else _meeting(region, c) for c in selector.clauses))
+
+
+def _meeting(region: Region, clause: Clause) -> Q:
+    if clause.name == "name":
+        return _accepted("name", clause)
+    labels = Label.objects.filter(_accepted("value", clause), region=region, name=clause.name)
+    return Q(Exists(labels.filter(journal_id=OuterRef("id"))))
+
+
+def _accepted(field: str, clause: Clause) -> Q:
+    if clause.any_value:
+        return starting_with(field, "")
+    exact = Q(**{f"{field}__in": sorted(clause.values)})
+    return _any([exact, *(starting_with(field, prefix) for prefix in clause.prefixes)])
+
+
+def _any(conditions: Iterable[Q]) -> Q:
+    return reduce(operator.or_, conditions, Q(pk__in=[]))

@@ -1,0 +1,79 @@
+from django.db import models
+
+from journals.models.fields import ByteOrderedText
+from journals.models.region import Region
+from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import HOLD, Labels, labels_of
+
+
+class State(models.TextChoices):
+    PENDING = "pending"
+    DELETING = "deleting"
+    SUSPENDED = "suspended"
+    FROZEN = "frozen"
+    ACTIVE = "active"
+
+
+class Journal(models.Model):
+    """Written only by journals.catalog, which replaces whole rows: refer to one by region and name."""
+
+    region = models.ForeignKey(Region, models.PROTECT, db_index=False, db_constraint=False)
+    name = ByteOrderedText()
+    encoded_spec = models.BinaryField()
+    state = models.CharField(max_length=10, choices=State)
+    # Set while the journal is being deleted: what a cancel puts back.
+    flags_before_delete = models.IntegerField(null=True)
+    create_revision = models.BigIntegerField()
+    mod_revision = models.BigIntegerField()
+    created_at = models.DateTimeField()
+    # Lifecycle actions leave this alone, or a policy would postpone itself.
+    modified_at = models.DateTimeField()
+
+    # Linked regions only.
+    cluster_revision = models.BigIntegerField(default=0)
+    encoded_route = models.BinaryField(default=b"")
+    route_revision = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["region", "name"], name="journal_name_in_region")]
+        indexes = [
+            models.Index(fields=["state", "region", "name"], name="journal_by_state"),
+            models.Index(
+                fields=["region", "route_revision"],
+                condition=models.Q(route_revision__gt=0),
+                name="journal_by_route_revision",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def spec(self) -> JournalSpec:
+        """A new copy on each use, which the caller may edit."""
+        return JournalSpec.FromString(self.encoded_spec)
+
+    @property
+    def labels(self) -> Labels:
+        return labels_of(self.spec)
+
+    @property
+    def is_held(self) -> bool:
+        return HOLD.encode() in self.encoded_spec and any(name == HOLD for name, _ in self.labels)
+
+
+class Label(models.Model):
+    """A copy of one label of a journal's spec, for selectors to search."""
+
+    # The catalog keeps these in step; a constraint would cost a trigger for each row of a batch.
+    pk = models.CompositePrimaryKey("journal_id", "name", "value")
+    journal = models.ForeignKey(Journal, models.DO_NOTHING, db_index=False, db_constraint=False)
+    region = models.ForeignKey(Region, models.DO_NOTHING, db_index=False, db_constraint=False)
+    name = ByteOrderedText()
+    value = ByteOrderedText()
+
+    class Meta:
+        indexes = [models.Index(fields=["region", "name", "value", "journal"], name="label_by_value")]
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value}"

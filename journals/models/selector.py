@@ -1,0 +1,25 @@
+from django.db import models
+
+from journals.models.region import Region
+from journals.spec import selectors
+
+
+class Selector(models.Model):
+    """A selector saved under a name."""
+
+    region = models.ForeignKey(Region, models.CASCADE, related_name="selectors")
+    name = models.CharField(max_length=100)
+    text = models.TextField("selector", blank=True)
+    description = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = "saved selector"
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["region", "name"], name="selector_name_in_region")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def parsed(self) -> selectors.Selector:
+        return selectors.parse_selector(self.text)
