@@ -1,0 +1,26 @@
+"""Apply. It blocks."""
+
+from journals.catalog.access import Actor, Scope
+from journals.catalog.applying import apply
+from journals.catalog.errors import Conflict
+from journals.catalog.regions import find_region
+from journals.rpc.messages import header
+from journals.spec.edits import edits_from_request
+from journals.spec.journal_pb2 import ETCD_TRANSACTION_FAILED, OK, ApplyRequest, ApplyResponse
+from journals.spec.tokens import Claims
+
+
+def serve_apply(region_name: str, claims: Claims, encoded_request: bytes) -> bytes:
+    edits = edits_from_request(ApplyRequest.FromString(encoded_request))
+    name = f"grpc:{claims.subject}" if claims.subject else "grpc"
+    actor = Actor(name, (Scope(region_name, claims.selector),))
+    region = find_region(region_name, actor=actor)
+    status, revision = OK, region.revision
+    try:
+        if edits:
+            # Gazette's clients take the answer's revision as the new mod_revision of all that they sent.
+            revision = apply(region, edits, actor=actor, rewrite_unchanged=True).revision
+    except Conflict:
+        region.refresh_from_db(fields=["revision"])
+        status, revision = ETCD_TRANSACTION_FAILED, region.revision
+    return ApplyResponse(status=status, header=header(region.cluster_id, revision)).SerializeToString()

@@ -1,0 +1,78 @@
+"""Turns runs of entries into encoded responses."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
+
+from journals.rpc.entries import NO_ROUTE, Entry, varint
+from journals.spec.journal_pb2 import Header, ListResponse, ListResponseV2
+
+# Large enough that grpcio's cost per message vanishes, and far below clients' default limit of 4 MB.
+MESSAGE_BYTES = 256 * 1024
+NAMES_PER_MESSAGE = 500
+
+END_OF_SNAPSHOT = b""
+RESYNC = ListResponseV2(resync=True).SerializeToString()
+
+_V2_BATCH = b"\x4a"
+_encoded = attrgetter("encoded")
+
+Runs = Iterable[Sequence[Entry]]
+
+
+def header(cluster_id: int, revision: int) -> Header:
+    """Gazette's clients insist on etcd's fields, so those with no meaning here are 1."""
+    etcd = Header.Etcd(cluster_id=cluster_id, member_id=1, revision=revision, raft_term=1)
+    return Header(route=NO_ROUTE, etcd=etcd)
+
+
+@lru_cache(maxsize=256)
+def header_field(cluster_id: int, revision: int) -> bytes:
+    """The same bytes open a ListResponse and a ListResponseV2."""
+    return ListResponse(header=header(cluster_id, revision)).SerializeToString()
+
+
+def opened_with(fields: bytes, messages: Iterator[bytes]) -> Iterator[bytes]:
+    """Adds the fields to the first message, which is sent even if it holds nothing else."""
+    yield fields + next(messages, b"")
+    yield from messages
+
+
+def list_messages(runs: Runs) -> Iterator[bytes]:
+    parts: list[bytes] = []
+    size = 0
+    for run in runs:
+        for part in _joined(run):
+            parts.append(part)
+            size += len(part)
+            if size >= MESSAGE_BYTES:
+                yield b"".join(parts)
+                parts, size = [], 0
+    if parts:
+        yield b"".join(parts)
+
+
+def v2_messages(runs: Runs, batched: bool) -> Iterator[bytes]:
+    if batched:
+        return (_V2_BATCH + varint(len(journals)) + journals for journals in list_messages(runs))
+    return map(Entry.as_v2_message, chain.from_iterable(runs))
+
+
+def removed_messages(names: Sequence[str]) -> Iterator[bytes]:
+    for start in range(0, len(names), NAMES_PER_MESSAGE):
+        yield ListResponseV2(removed=names[start : start + NAMES_PER_MESSAGE]).SerializeToString()
+
+
+@lru_cache(maxsize=256)
+def observed_message(revision: int) -> bytes:
+    return ListResponseV2(observed_revision=revision).SerializeToString()
+
+
+def _joined(run: Sequence[Entry]) -> Iterator[bytes]:
+    parts = list(map(_encoded, run))
+    if len(run) == 1 or sum(map(len, parts)) <= 2 * MESSAGE_BYTES:
+        yield b"".join(parts)
+    else:
+        yield from _joined(run[: len(run) // 2])
+        yield from _joined(run[len(run) // 2 :])

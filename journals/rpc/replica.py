@@ -1,0 +1,109 @@
+"""One region in memory, advanced from its history."""
+
+import asyncio
+from collections import deque
+from typing import NamedTuple
+
+from journals.catalog.errors import NotFound
+from journals.models import Region
+from journals.rpc import feed
+from journals.rpc.feed import Delta, Head, Position
+from journals.rpc.index import Index
+from journals.rpc.threads import DatabaseThreads
+
+# Watchers that keep up share these. One that falls further behind reads the history itself.
+RECENT_DELTAS = 16
+
+
+class Snapshot(NamedTuple):
+    head: Head
+    index: Index
+
+
+class Replica:
+    def __init__(self, region: Region, threads: DatabaseThreads) -> None:
+        self.region = region
+        self.snapshot = Snapshot(Head(region.pk, 0, 0, 0), Index([]))
+        # Counts the times that the index was loaded afresh, after which no position can be trusted.
+        self.loads = 0
+        self._threads = threads
+        self._recent: deque[Delta] = deque(maxlen=RECENT_DELTAS)
+        self._turn = asyncio.Lock()
+        self._next_refresh: asyncio.Task[Snapshot] | None = None
+        self._moved = asyncio.Event()
+
+    async def fresh(self) -> Snapshot:
+        """A snapshot that holds every write committed before this call."""
+        return await asyncio.shield(self.refresh_soon())
+
+    def refresh_soon(self) -> asyncio.Task[Snapshot]:
+        """Callers share a refresh that has not begun. One that has may already have missed their write."""
+        if self._next_refresh is None:
+            self._next_refresh = asyncio.create_task(self._refresh())
+            # A failure reaches whoever awaits it; with nobody waiting, the next poll tries again.
+            self._next_refresh.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return self._next_refresh
+
+    async def moved(self) -> None:
+        """Wait for the snapshot to be replaced."""
+        await self._moved.wait()
+
+    async def deltas_from(self, position: Position) -> list[Delta] | None:
+        """The next steps from a position behind the snapshot, or None if the history no longer has them."""
+        for delta in reversed(self._recent):
+            if delta.start == position:
+                return [delta]
+        return await self._threads.read(feed.read_deltas, self.snapshot.head, position)
+
+    async def _refresh(self) -> Snapshot:
+        async with self._turn:
+            self._next_refresh = None
+            snapshot, deltas, reloaded = await self._threads.read(_advance, self.snapshot)
+            if snapshot is not self.snapshot:
+                if reloaded:
+                    self.loads += 1
+                    self._recent.clear()
+                self._recent.extend(deltas)
+                self.snapshot = snapshot
+                self._moved.set()
+                self._moved = asyncio.Event()
+            return snapshot
+
+
+def _advance(snapshot: Snapshot) -> tuple[Snapshot, deque[Delta], bool]:
+    """The snapshot at the region's head, the last deltas on the way, and whether it was loaded afresh."""
+    head = _head(snapshot.head.region_id)
+    deltas: deque[Delta] = deque(maxlen=RECENT_DELTAS)
+    if head == snapshot.head:
+        return snapshot, deltas, False
+    reloaded = False
+    while (index := _replay(snapshot, head, deltas)) is None:
+        # The rows are at least as new as the first head. Replaying to the second makes them exact.
+        snapshot = Snapshot(_head(head.region_id), feed.read_index(head.region_id))
+        head, reloaded = _head(head.region_id), True
+        deltas.clear()
+    if head.route_revision != snapshot.head.route_revision:
+        routes = feed.read_moved_routes(head, snapshot.head.route_revision)
+        index = index.updated(
+            {name: entry.with_route(route) for name, route in routes.items() if (entry := index.get(name))}
+        )
+    return Snapshot(head, index), deltas, reloaded
+
+
+def _replay(snapshot: Snapshot, head: Head, replayed: deque[Delta]) -> Index | None:
+    """None where the history does not lead from the snapshot to the head, as after a restore."""
+    index, position = snapshot.index, Position(snapshot.head.revision)
+    while position != Position(head.revision):
+        deltas = feed.read_deltas(head, position)
+        if deltas is None:
+            return None
+        index = index.updated({name: entry for delta in deltas for name, entry in delta.changes.items()})
+        replayed.extend(deltas)
+        position = deltas[-1].end
+    return index
+
+
+def _head(region_id: int) -> Head:
+    if head := feed.read_head(region_id):
+        return head
+    raise NotFound("the region has been removed")

@@ -1,0 +1,67 @@
+"""The regions that a sidecar holds, each loaded on first use and kept up with its commits."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+import psycopg
+from django.db import connection
+
+from journals.catalog.access import Actor
+from journals.catalog.regions import find_region
+from journals.catalog.storage import COMMITS_CHANNEL
+from journals.rpc import feed
+from journals.rpc.replica import Replica
+from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
+
+logger = logging.getLogger(__name__)
+
+# SQLite has only the poll. On PostgreSQL it covers notifications lost with a connection.
+POLL_SECONDS = {"sqlite": 0.05, "postgresql": 1.0}
+RECONNECT_SECONDS = 1.0
+
+
+class Replicas:
+    def __init__(self, threads: DatabaseThreads) -> None:
+        self._threads = threads
+        self._by_name: dict[str, Replica] = {}
+
+    async def get(self, name: str) -> Replica:
+        if name not in self._by_name:
+            region = await self._threads.read(lambda: find_region(name, actor=Actor("sidecar")))
+            self._by_name.setdefault(name, Replica(region, self._threads))
+        return self._by_name[name]
+
+    async def follow(self) -> None:
+        """Runs until it is cancelled."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._poll())
+            if connection.vendor == "postgresql":
+                tasks.create_task(self._listen())
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(POLL_SECONDS[connection.vendor])
+            replicas = list(self._by_name.items())
+            with suppress(*DATABASE_DOWN):
+                heads = {head.region_id: head for head in await self._threads.read(feed.read_heads)}
+                for name, replica in replicas:
+                    if replica.region.pk not in heads:
+                        del self._by_name[name]
+                    elif heads[replica.region.pk] != replica.snapshot.head:
+                        replica.refresh_soon()
+
+    async def _listen(self) -> None:
+        parameters = connection.get_connection_params()
+        parameters.pop("cursor_factory")
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as listener:
+                    await listener.execute(f"LISTEN {COMMITS_CHANNEL}")
+                    async for notification in listener.notifies():
+                        for replica in self._by_name.values():
+                            if str(replica.region.pk) == notification.payload:
+                                replica.refresh_soon()
+            except psycopg.Error as error:
+                logger.warning("commit_notifications_lost", extra={"error": str(error)})
+            await asyncio.sleep(RECONNECT_SECONDS)
