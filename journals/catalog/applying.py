@@ -28,7 +28,9 @@ def apply(
     return write(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
 
 
-def plan_apply(region: Region, edits: Sequence[Edit], *, actor: Actor, progress: Progress = no_progress) -> Plan:
+def plan_apply(
+    region: Region, edits: Sequence[Edit], *, actor: Actor, progress: Progress = no_progress
+) -> Plan:
     """What `apply` would do, with every conflict and refusal among its problems."""
     names, decide = _decisions(edits, pending=False)
     return plan(region, names, decide, Cause(actor, "apply"), progress=progress)

@@ -6,6 +6,7 @@ from typing import TypeVar
 from journals.catalog.errors import CatalogError, Forbidden, Refused
 from journals.catalog.steps import Cause, Decide, Plan, Progress, Step, no_progress
 from journals.models import Journal, Region, State
+from journals.spec.edits import normalize_spec
 from journals.spec.errors import SpecError
 from journals.spec.labels import HOLD, Labels, labels_of, set_labels
 from journals.spec.validation import validate_spec
@@ -53,7 +54,7 @@ def plan(
                 if before and before.is_held:
                     _honour_hold(step, before, cause)
                 if step.after:
-                    validate_spec(step.after.spec)
+                    validate_spec(normalize_spec(step.after.spec))
                     if not unlimited:
                         check_access(name, labels_of(step.after.spec))
             except (CatalogError, SpecError) as problem:

@@ -21,7 +21,9 @@ def find_region(name: str, *, actor: Actor) -> Region:
     raise NotFound(f"there is no region {name!r}")
 
 
-def add_region(name: str, *, gazette_address: str = "", keys_from: str = "", writable: bool = False) -> Region:
+def add_region(
+    name: str, *, gazette_address: str = "", keys_from: str = "", writable: bool = False
+) -> Region:
     region = Region(name=name, gazette_address=gazette_address, keys_from=keys_from, writable=writable)
     try:
         region.full_clean(validate_unique=False)

@@ -66,7 +66,9 @@ class Cause:
 
     def __post_init__(self) -> None:
         if len(self.reason) > MAX_REASON_LENGTH or not "".join(self.reason.split()).isprintable():
-            raise SpecError(f"must be printable text of at most {MAX_REASON_LENGTH} characters", field="reason")
+            raise SpecError(
+                f"must be printable text of at most {MAX_REASON_LENGTH} characters", field="reason"
+            )
 
 
 @dataclass(slots=True)
@@ -83,10 +85,7 @@ class Step:
     def changes_spec(self) -> bool:
         if self.before is None or self.after is None:
             return self.before is not self.after
-        encoded = self.after.spec.SerializeToString()
-        return encoded != self.before.encoded_spec and (
-            _padded(self.before.encoded_spec) != _padded(encoded)
-        )
+        return self.after.spec.SerializeToString() != self.before.encoded_spec
 
     @property
     def changes_journal(self) -> bool:
@@ -98,16 +97,6 @@ class Step:
 
     def diff(self) -> list[FieldChange]:
         return diff_specs(self.before.spec if self.before else None, self.after.spec if self.after else None)
-
-
-def _padded(encoded: bytes) -> bytes:
-    """Go sends empty parts of a spec where other clients leave them out; both mean the same."""
-    return JournalSpec.FromString(_EMPTY_PARTS + encoded).SerializeToString()
-
-
-_EMPTY_PARTS = JournalSpec(
-    labels={}, fragment={"refresh_interval": {}, "retention": {}, "flush_interval": {}}
-).SerializeToString()
 
 
 @dataclass

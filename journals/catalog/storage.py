@@ -77,7 +77,9 @@ def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) 
             created.append((*row, now, now, after.cluster_revision or 0, b"", 0))
         else:
             modified_at = now if cause.modifies and step.changes_spec else stored_time(before.modified_at)
-            cluster_revision = before.cluster_revision if after.cluster_revision is None else after.cluster_revision
+            cluster_revision = (
+                before.cluster_revision if after.cluster_revision is None else after.cluster_revision
+            )
             kept = (before.encoded_route, before.route_revision, before.pk)
             updated.append((*row, stored_time(before.created_at), modified_at, cluster_revision, *kept))
 

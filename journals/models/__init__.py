@@ -1,3 +1,4 @@
+from journals.models import grant, link, operation, policy  # noqa: F401
 from journals.models.change import Change
 from journals.models.journal import Journal, Label, State
 from journals.models.region import DEFAULT_REGION, Region

@@ -59,7 +59,9 @@ class Delta:
 
     @cached_property
     def before(self) -> Index:
-        return Index.of(make_entry(name, spec, 0, 0, b"") for name, spec in sorted(self.previous_specs.items()))
+        return Index.of(
+            make_entry(name, spec, 0, 0, b"") for name, spec in sorted(self.previous_specs.items())
+        )
 
     @cached_property
     def after(self) -> Index:
@@ -114,7 +116,9 @@ def read_deltas(head: Head, start: Position) -> list[Delta] | None:
         delta = Delta(start, Position(revision), {}, {})
         for _, change_id, name, created, state_before, before, state_after, after in group:
             listed = state_after not in _UNLISTED
-            delta.changes[name] = make_entry(name, after, revision, created, routes.get(name, b"")) if listed else None
+            delta.changes[name] = (
+                make_entry(name, after, revision, created, routes.get(name, b"")) if listed else None
+            )
             if state_before not in _UNLISTED:
                 delta.previous_specs[name] = before
             if revision == unfinished_revision:
@@ -129,7 +133,9 @@ def read_moved_routes(head: Head, since: int) -> dict[str, bytes]:
 
 
 def _read_routes(head: Head, **condition: Any) -> dict[str, bytes]:
-    return dict(Journal.objects.filter(region_id=head.region_id, **condition).values_list("name", "encoded_route"))
+    return dict(
+        Journal.objects.filter(region_id=head.region_id, **condition).values_list("name", "encoded_route")
+    )
 
 
 def _query(sql: str, parameters: Any) -> list[Any]:

@@ -79,7 +79,9 @@ class Page:
         for name, entry in changes.items():
             position = bisect_left(entries, name, key=_name)
             found = position < len(entries) and entries[position].name == name
-            masks_hold = masks_hold and found and entry is not None and entry.labels == entries[position].labels
+            masks_hold = (
+                masks_hold and found and entry is not None and entry.labels == entries[position].labels
+            )
             entries[position : position + found] = [entry] if entry else []
         if not 0 < len(entries) <= len(_BITS):
             return list(_paginate(entries))
@@ -129,7 +131,9 @@ class Index:
         """The journals that meet every clause, in name order, a non-empty run at a time."""
         on_labels = [clause for clause in clauses if clause.name != "name"]
         on_names = [(clause.exclude, self._named(clause)) for clause in clauses if clause.name == "name"]
-        candidates = next((sorted(masks) for exclude, masks in on_names if not exclude), range(len(self.pages)))
+        candidates = next(
+            (sorted(masks) for exclude, masks in on_names if not exclude), range(len(self.pages))
+        )
         for number in candidates:
             page = self.pages[number]
             mask = page.all
@@ -147,7 +151,9 @@ class Index:
     def _named(self, clause: Clause) -> dict[int, int]:
         """By page number, the journals whose names the clause accepts."""
         ranges = [(name, name + "\0") for name in clause.values]
-        ranges += [(prefix, prefix + LAST_CHARACTER) for prefix in ([""] if clause.any_value else clause.prefixes)]
+        ranges += [
+            (prefix, prefix + LAST_CHARACTER) for prefix in ([""] if clause.any_value else clause.prefixes)
+        ]
         masks: dict[int, int] = defaultdict(int)
         for low, high in ranges if self.pages else ():
             for number in range(self._page_of(low), self._page_of(high) + 1):

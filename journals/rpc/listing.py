@@ -99,7 +99,9 @@ class Listing:
         return messages.header_field(self.replica.region.cluster_id, self.position.revision)
 
     def is_current(self) -> bool:
-        return self._loads == self.replica.loads and self.position == Position(self.replica.snapshot.head.revision)
+        return self._loads == self.replica.loads and self.position == Position(
+            self.replica.snapshot.head.revision
+        )
 
     async def next_delta(self) -> Delta | None:
         """Step towards the replica's revision. None means that the way there is lost."""
@@ -131,5 +133,7 @@ class Listing:
     def v2_delta(self, delta: Delta, batched: bool) -> Iterator[bytes]:
         runs = list(delta.after.select(self.clauses))
         kept = {entry.name for run in runs for entry in run}
-        removed = [entry.name for run in delta.before.select(self.clauses) for entry in run if entry.name not in kept]
+        removed = [
+            entry.name for run in delta.before.select(self.clauses) for entry in run if entry.name not in kept
+        ]
         return chain(messages.v2_messages(runs, batched), messages.removed_messages(removed))

@@ -69,14 +69,18 @@ class Sidecar:
         stream, unary = grpc.unary_stream_rpc_method_handler, grpc.unary_unary_rpc_method_handler
         methods: dict[str, Any] = {
             "List": stream(partial(self._serve, "List", Capability.LIST, partial(self._list, serve_list))),
-            "ListV2": stream(partial(self._serve, "ListV2", Capability.LIST, partial(self._list, serve_list_v2))),
+            "ListV2": stream(
+                partial(self._serve, "ListV2", Capability.LIST, partial(self._list, serve_list_v2))
+            ),
             "Apply": unary(partial(self._serve, "Apply", Capability.APPLY, self._apply)),
         }
         self.handlers = (grpc.method_handlers_generic_handler(SERVICE, methods),)
 
     async def start(self) -> None:
         await (await self._replicas.get(self._own_region)).fresh()
-        self._background = [asyncio.create_task(work) for work in (self._replicas.follow(), self._end_stalled())]
+        self._background = [
+            asyncio.create_task(work) for work in (self._replicas.follow(), self._end_stalled())
+        ]
         self.ready = True
 
     def end_watches(self) -> None:
@@ -109,7 +113,9 @@ class Sidecar:
         await serve(call, await self._replicas.get(call.claims.region or self._own_region), request)
 
     async def _apply(self, call: Call, request: bytes) -> bytes:
-        return await self._writers.write(serve_apply, call.claims.region or self._own_region, call.claims, request)
+        return await self._writers.write(
+            serve_apply, call.claims.region or self._own_region, call.claims, request
+        )
 
     async def _serve(
         self,

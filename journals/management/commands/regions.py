@@ -1,0 +1,6 @@
+from journals.management.shell import ShellCommand
+
+
+class Command(ShellCommand):
+    help = "Add and inspect regions."
+    modules = ("regions",)

@@ -1,0 +1,6 @@
+from journals.management.shell import ShellCommand
+
+
+class Command(ShellCommand):
+    help = "Print a new token."
+    modules = ("grpc_token", "api_token")

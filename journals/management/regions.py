@@ -1,0 +1,5 @@
+from journals.management.shell import Subcommands
+
+
+def register(subcommands: Subcommands) -> None:
+    pass

@@ -1,0 +1,257 @@
+import django.core.validators
+import django.db.models.deletion
+from django.db import migrations, models
+
+import journals.models.fields
+import journals.models.region
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Region",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=63,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[A-Za-z0-9][A-Za-z0-9_.-]*\\Z",
+                                "Use letters, digits, '-', '_' and '.', and start with a letter or a digit.",
+                            )
+                        ],
+                    ),
+                ),
+                ("revision", models.BigIntegerField(default=1, editable=False)),
+                (
+                    "cluster_id",
+                    models.BigIntegerField(default=journals.models.region.new_cluster_id, editable=False),
+                ),
+                ("history_floor", models.BigIntegerField(default=1, editable=False)),
+                ("route_revision", models.BigIntegerField(default=0, editable=False)),
+                ("gazette_address", models.CharField(blank=True, max_length=300)),
+                ("keys_from", models.CharField(blank=True, max_length=200)),
+                ("writable", models.BooleanField(default=False)),
+            ],
+            options={
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Journal",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", journals.models.fields.ByteOrderedText()),
+                ("encoded_spec", models.BinaryField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("deleting", "Deleting"),
+                            ("suspended", "Suspended"),
+                            ("frozen", "Frozen"),
+                            ("active", "Active"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("flags_before_delete", models.IntegerField(null=True)),
+                ("create_revision", models.BigIntegerField()),
+                ("mod_revision", models.BigIntegerField()),
+                ("created_at", models.DateTimeField()),
+                ("modified_at", models.DateTimeField()),
+                ("cluster_revision", models.BigIntegerField(default=0)),
+                ("encoded_route", models.BinaryField(default=b"")),
+                ("route_revision", models.BigIntegerField(default=0)),
+                (
+                    "region",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="journals.region",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("revision", models.BigIntegerField()),
+                ("journal", journals.models.fields.ByteOrderedText()),
+                ("create_revision", models.BigIntegerField()),
+                ("at", models.DateTimeField()),
+                ("action", models.CharField(max_length=20)),
+                ("actor", models.TextField()),
+                ("reason", models.TextField(blank=True)),
+                ("operation_id", models.BigIntegerField(null=True)),
+                ("encoded_before", models.BinaryField(null=True)),
+                ("encoded_after", models.BinaryField(null=True)),
+                (
+                    "state_before",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("pending", "Pending"),
+                            ("deleting", "Deleting"),
+                            ("suspended", "Suspended"),
+                            ("frozen", "Frozen"),
+                            ("active", "Active"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "state_after",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("pending", "Pending"),
+                            ("deleting", "Deleting"),
+                            ("suspended", "Suspended"),
+                            ("frozen", "Frozen"),
+                            ("active", "Active"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "region",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        to="journals.region",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Selector",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                ("text", models.TextField(blank=True, verbose_name="selector")),
+                ("description", models.TextField(blank=True)),
+                (
+                    "region",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="selectors",
+                        to="journals.region",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "saved selector",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Label",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "journal_id",
+                        "name",
+                        "value",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", journals.models.fields.ByteOrderedText()),
+                ("value", journals.models.fields.ByteOrderedText()),
+                (
+                    "journal",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to="journals.journal",
+                    ),
+                ),
+                (
+                    "region",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        to="journals.region",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(fields=["region", "name", "value", "journal"], name="label_by_value")
+                ],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="journal",
+            index=models.Index(fields=["state", "region", "name"], name="journal_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="journal",
+            index=models.Index(
+                condition=models.Q(("route_revision__gt", 0)),
+                fields=["region", "route_revision"],
+                name="journal_by_route_revision",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="journal",
+            constraint=models.UniqueConstraint(fields=("region", "name"), name="journal_name_in_region"),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(fields=["region", "revision", "id"], name="change_by_revision"),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(fields=["journal", "region", "revision"], name="change_by_journal"),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(
+                condition=models.Q(("operation_id__isnull", False)),
+                fields=["operation_id", "id"],
+                name="change_by_operation",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="selector",
+            constraint=models.UniqueConstraint(fields=("region", "name"), name="selector_name_in_region"),
+        ),
+    ]

@@ -1,0 +1,1 @@
+"""Limits on what a user or a group reaches."""

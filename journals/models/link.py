@@ -1,0 +1,1 @@
+"""How following a cluster is going."""

@@ -1,0 +1,1 @@
+"""Bulk actions that run in the background."""

@@ -1,0 +1,1 @@
+"""Rules that schedule an action for every journal that matches."""
