@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from google.protobuf.duration_pb2 import Duration
+
 from journals.spec.errors import SpecError, show
-from journals.spec.journal_pb2 import ApplyRequest, JournalSpec
+from journals.spec.journal_pb2 import ApplyRequest, JournalSpec, LabelSet
 from journals.spec.validation import validate_name, validate_spec
 
 MAX_EDITS = 1_000_000
@@ -13,7 +15,10 @@ MAX_REVISION = 2**63 - 1
 ANY_REVISION = -1
 
 _ALWAYS_PRESENT = JournalSpec(
-    labels={}, fragment={"refresh_interval": {}, "retention": {}, "flush_interval": {}}
+    labels=LabelSet(),
+    fragment=JournalSpec.Fragment(
+        refresh_interval=Duration(), retention=Duration(), flush_interval=Duration()
+    ),
 ).SerializeToString()
 
 

@@ -6,6 +6,7 @@ so those that passed are remembered, in caches of a fixed size.
 
 import re
 from functools import lru_cache
+from typing import Any
 
 from google.protobuf.duration_pb2 import Duration
 
@@ -171,7 +172,7 @@ def _nanos(duration: Duration, field: str) -> int:
     return total
 
 
-def _one_of(names: dict[int, str]) -> str:
+def _one_of(names: dict[Any, str]) -> str:
     return f"one of {', '.join(names.values())}"
 
 

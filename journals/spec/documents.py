@@ -1,0 +1,149 @@
+"""Specs as JSON or YAML mappings, with gazctl's field names."""
+
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from journals.spec.errors import SpecError, show
+from journals.spec.fields import (
+    FRAGMENT_PATHS,
+    INTEGER,
+    KINDS,
+    LABEL,
+    LEVEL,
+    SUSPEND,
+    Fields,
+    build_spec,
+    encode_field,
+    fields_of,
+)
+from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import labels_of
+from journals.spec.scalars import read_boolean, read_text, unexpected
+from journals.spec.yaml_loader import Mapping
+
+T = TypeVar("T")
+
+SPEC_KEYS = frozenset({"name", "replication", "labels", "fragment", "flags", "max_append_rate", SUSPEND})
+_FRAGMENT_KEYS = frozenset(FRAGMENT_PATHS)
+_LABEL_KEYS = frozenset({"name", "value", "prefix"})
+_SUSPEND_KEYS = frozenset({"level", "offset"})
+
+
+def spec_to_dict(spec: JournalSpec) -> dict[str, Any]:
+    """Every field, set or not; `suspend` only if the spec has one."""
+    fields = fields_of(spec)
+    written = {path: kind.write(fields.get(path, kind.zero)) for path, kind in KINDS.items()}
+    document = {
+        "name": spec.name,
+        "replication": written["replication"],
+        "labels": [{"name": name, "value": value} for name, value in labels_of(spec)],
+        "fragment": {key: written[path] for key, path in FRAGMENT_PATHS.items()},
+        "flags": written["flags"],
+        "max_append_rate": written["max_append_rate"],
+    }
+    if SUSPEND in fields:
+        document[SUSPEND] = {"level": LEVEL.write(spec.suspend.level), "offset": spec.suspend.offset}
+    return document
+
+
+def spec_from_dict(data: object) -> JournalSpec:
+    """Check the form alone, so that a partial spec can be read; validate_spec judges the values."""
+    if not isinstance(data, dict):
+        raise unexpected(data, "a mapping of a journal's fields")
+    name = read_key(data, "name", read_text) or ""
+    try:
+        fields = read_fields(data, SPEC_KEYS)
+    except SpecError as error:
+        raise error.locate(journal=name) from None
+    return build_spec(name, b"".join(encode_field(*field) for field in sorted(fields.items())))
+
+
+def read_fields(data: dict[str, Any], allowed: frozenset[str]) -> Fields:
+    """The fields that `data` sets. As in gazctl, a zero sets nothing, but `stores: []` does."""
+    _check_keys(data, allowed)
+    fields: Fields = {}
+    for key in data:
+        if key == "labels":
+            fields.update(read_key(data, key, _read_labels) or ())
+        elif key == "fragment":
+            fields.update(read_key(data, key, _read_fragment) or ())
+        elif key == SUSPEND:
+            if suspend := read_key(data, key, _read_suspend):
+                fields[key] = suspend
+        elif key in KINDS and (value := read_key(data, key, KINDS[key].read)):
+            fields[key] = value
+    return fields
+
+
+def read_key(data: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | None:
+    """None if the key is absent or null. An error gains the key, and its line if `data` came from YAML."""
+    value = data.get(key)
+    if value is None:
+        return None
+    try:
+        return read(value)
+    except SpecError as error:
+        error.field = f"{key}.{error.field}" if error.field else key
+        raise error.locate(line=_line_of(data, key)) from None
+
+
+def _check_keys(data: object, allowed: Collection[str]) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise unexpected(data, f"a mapping with the fields {', '.join(sorted(allowed))}")
+    for key in data:
+        if key not in allowed:
+            near = get_close_matches(str(key)[:40].lower(), allowed, n=1)
+            hint = f" (did you mean {near[0]}?)" if near else ""
+            raise SpecError(
+                f"{show(key)} is not a field{hint}; expected {', '.join(sorted(allowed))}",
+                line=_line_of(data, key),
+            )
+    return data
+
+
+def _line_of(data: dict[str, Any], key: str) -> int | None:
+    return data.line_of(key) if isinstance(data, Mapping) else None
+
+
+def _read_fragment(value: object) -> Fields:
+    data = _check_keys(value, _FRAGMENT_KEYS)
+    fields = {}
+    for key in data:
+        path = FRAGMENT_PATHS[key]
+        if (setting := read_key(data, key, KINDS[path].read)) or setting == ():
+            fields[path] = setting
+    return fields
+
+
+def _read_suspend(value: object) -> tuple[int, int]:
+    data = _check_keys(value, _SUSPEND_KEYS)
+    return read_key(data, "level", LEVEL.read) or 0, read_key(data, "offset", INTEGER.read) or 0
+
+
+def _read_labels(value: object) -> Fields:
+    if isinstance(value, dict):
+        return {LABEL + read_text(name): _read_label_values(value, name) for name in value}
+    if not isinstance(value, list | tuple):
+        raise unexpected(value, "a list of {name, value}, or a mapping of names to values")
+    values: dict[str, list[str]] = {}
+    for item in value:
+        label = _check_keys(item, _LABEL_KEYS)
+        if "prefix" in label:
+            read_key(label, "prefix", _refuse_prefix)
+        name = read_key(label, "name", read_text) or ""
+        values.setdefault(LABEL + name, []).append(read_key(label, "value", read_text) or "")
+    return {path: tuple(sorted(texts)) for path, texts in values.items()}
+
+
+def _read_label_values(labels: dict[str, Any], name: str) -> tuple[str, ...]:
+    value = labels[name]
+    try:
+        return tuple(sorted(map(read_text, value if isinstance(value, list) and value else [value])))
+    except SpecError as error:
+        raise SpecError(f"for the label {show(name)}, {error.problem}", line=_line_of(labels, name)) from None
+
+
+def _refuse_prefix(value: object) -> None:
+    if read_boolean(value):
+        raise unexpected(value, "false, since only a selector matches by prefix")

@@ -1,0 +1,138 @@
+"""From a tree's text to validated edits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from journals.spec.documents import SPEC_KEYS, read_fields, read_key
+from journals.spec.edits import ANY_REVISION, Edit, check_batch_size, validate_edits
+from journals.spec.errors import SpecError, show
+from journals.spec.fields import SUSPEND, build_spec, encode_field
+from journals.spec.scalars import read_boolean, read_integer, read_text, unexpected
+from journals.spec.trees.lines import line_of_fault
+from journals.spec.yaml_loader import Mapping, load_yaml
+
+# Inheritance multiplies: a small file could give a large field to each of very many journals.
+MAX_TREE_BYTES = 2**30
+
+_NODE_KEYS = SPEC_KEYS | {"comment", "delete", "revision", "children"}
+
+
+@dataclass(slots=True)
+class _Node:
+    """A journal, or with children a directory."""
+
+    name: str
+    line: int
+    fields: dict[str, bytes]
+    delete: bool | None
+    revision: int
+    children: list["_Node"] | None
+
+
+def read_tree(data: bytes | str) -> list[Edit]:
+    """The edits of every document in `data`, in the order written."""
+    edits = _read_edits(data)
+    try:
+        validate_edits(edits)
+    except SpecError as error:
+        edit = next(edit for edit in edits if (edit.name, edit.line) == (error.journal, error.line))
+        error.line = line_of_fault(data, edit, error.field)
+        raise
+    return edits
+
+
+def _read_edits(data: bytes | str) -> list[Edit]:
+    reader = _NodeReader()
+    roots = [reader.read(document) for document in load_yaml(data, {"children": reader.read})]
+    if not roots:
+        raise SpecError("the file holds no journals; expected a journal, or a directory with children")
+    if sum(_size(root, {}) for root in roots) > MAX_TREE_BYTES:
+        raise SpecError(
+            f"the journals are too large; expected at most {MAX_TREE_BYTES // 2**20:,} MiB in all"
+        )
+    return [edit for root in roots for edit in _edits(root, {}, delete=False)]
+
+
+def _size(node: _Node, inherited: dict[str, bytes]) -> int:
+    fields = inherited | node.fields
+    if not node.children:
+        return sum(map(len, fields.values()))
+    return sum([_size(child, fields) for child in node.children])
+
+
+def _edits(node: _Node, inherited: dict[str, bytes], delete: bool) -> Iterator[Edit]:
+    fields = inherited | node.fields
+    if node.delete is not None:
+        delete = node.delete
+    if node.children:
+        for child in node.children:
+            yield from _edits(child, fields, delete)
+    else:
+        spec = None if delete else build_spec(node.name, b"".join([fields[path] for path in sorted(fields)]))
+        yield Edit(node.name, spec, None if node.revision == ANY_REVISION else node.revision, node.line)
+
+
+class _NodeReader:
+    def __init__(self) -> None:
+        self.journals = 0
+        self.encode = lru_cache(maxsize=4096)(encode_field)
+
+    def read(self, data: Any) -> _Node:
+        if isinstance(data, _Node):
+            return data
+        if not isinstance(data, Mapping):
+            raise unexpected(data, "a journal or a directory: a mapping with a name")
+        name = read_key(data, "name", read_text) or ""
+        try:
+            fields = read_fields(data, _NODE_KEYS)
+            read_key(data, "comment", read_text)
+            delete = read_key(data, "delete", read_boolean)
+            revision = read_key(data, "revision", read_integer) or 0
+        except SpecError as error:
+            raise error.locate(journal=name) from None
+        children = None
+        if not name or name.endswith("/"):
+            if revision:
+                raise _misplaced(
+                    data, "revision", f"{revision} is set on a directory; expected it on each journal"
+                )
+            children = self._children(data, name)
+            fields.pop(SUSPEND, None)  # An offset belongs to one journal, so gazctl never hands it down.
+        elif data.get("children") not in (None, []):
+            raise _misplaced(
+                data, "children", "a journal has none; expected a directory, whose name ends in /"
+            )
+        else:
+            self.journals += 1
+            check_batch_size(self.journals)
+        encoded = {path: self.encode(path, value) for path, value in fields.items()}
+        return _Node(name, data.line, encoded, delete, revision, children)
+
+    def _children(self, data: Mapping, name: str) -> list[_Node]:
+        items = data.get("children")
+        if not items or not isinstance(items, list):
+            kind = "a name that ends in /" if name else "an entry with no name"
+            raise _misplaced(
+                data, "children", f"{kind} is a directory; expected a list of one or more children"
+            )
+        children = []
+        for item in items:
+            try:
+                child = self.read(item)
+            except SpecError as error:
+                raise error.locate(line=data.line_of("children")) from None
+            if not child.name.startswith(name):
+                raise SpecError(
+                    f"is outside its directory; expected a name that starts with {show(name)}",
+                    field="name",
+                    journal=child.name,
+                    line=child.line,
+                )
+            children.append(child)
+        return children
+
+
+def _misplaced(data: Mapping, key: str, problem: str) -> SpecError:
+    return SpecError(problem, field=key, journal=data.get("name"), line=data.line_of(key))
