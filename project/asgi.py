@@ -144,7 +144,7 @@ def _limited(scope: Message, receive: Receive) -> Receive:
 
 
 def _finish(response: Any) -> HttpResponseBase:
-    """Free the thread of all but a view's own stream. Anyone may ask for a static file and then not read it."""
+    """Only a view's own stream keeps the thread: anyone may ask for a static file and never read it."""
     if isinstance(response, FileResponse):
         whole = HttpResponse(response.getvalue(), status=response.status_code, headers=response.headers)
         whole.cookies = response.cookies

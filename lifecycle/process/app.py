@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import os
-import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
+from lifecycle.durations import SECOND, parse_go_duration
 from lifecycle.process.drain import Drain, drain_delay
 from lifecycle.process.host import Host, Process
 from lifecycle.process.run import ExitStatus, Run
@@ -15,9 +15,6 @@ from lifecycle.process.service import Service, Setup
 from lifecycle.process.telemetry import Telemetry, TelemetryBuilder
 
 Init = Callable[[Setup], Awaitable[Sequence[Service]]]
-
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_TERM = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
 
 
 @dataclass
@@ -52,9 +49,13 @@ def _duration(environ: Mapping[str, str], name: str) -> float | None:
     """Seconds, from Go's syntax: the same manifest configures Go services."""
     if not (text := environ.get(name, "").strip()):
         return None
-    if not re.fullmatch(rf"\+?(0|({_TERM})+)", text):
-        raise ValueError(f"{name}: {text!r} must be a duration such as 500ms, 20s or 1m30s, and not negative")
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_TERM, text))
+    try:
+        nanos = parse_go_duration(text)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+    if nanos < 0:
+        raise ValueError(f"{name}: {text!r} must not be negative")
+    return nanos / SECOND
 
 
 Option = Callable[[App], None]

@@ -43,6 +43,7 @@ class GrpcService(Service):
         credentials: grpc.ServerCredentials | None = None,
         end_streams: Callable[[], None] = lambda: None,
     ) -> None:
+        self._host = setup.host
         self._end_streams = end_streams
         self._started = asyncio.Event()
         self._stopped = asyncio.Event()
@@ -64,14 +65,14 @@ class GrpcService(Service):
             raise StartupError(f"cannot listen on {address} for gRPC") from None
 
     async def serve(self, stopping: asyncio.Event) -> None:
-        await self._server.start()
+        await self._host.outside(self._server.start())
         self._started.set()
         await self._stopped.wait()
 
     async def shutdown(self, deadline: float) -> None:
         await self._started.wait()
         # The App keeps the deadline, so gRPC's own lies beyond it.
-        stopping = asyncio.create_task(self._server.stop(deadline - asyncio.get_running_loop().time() + 60))
+        stopping = self._host.outside(self._server.stop(deadline - asyncio.get_running_loop().time() + 60))
         # Clients hear GOAWAY first, so that those whose streams end reconnect elsewhere.
         await asyncio.sleep(0)
         self._health.closed = True
@@ -79,7 +80,7 @@ class GrpcService(Service):
         try:
             await asyncio.shield(stopping)
         except asyncio.CancelledError:
-            await self._server.stop(None)
+            await self._host.outside(self._server.stop(None))
             raise
         finally:
             self._stopped.set()

@@ -7,7 +7,7 @@ from lifecycle.process.service import Service
 
 
 class Health(Service):
-    """Ready while the App is serving and every check holds. Checks run on the loop, so they must not block."""
+    """Ready while the App is serving and every check holds. Checks run on the loop and must not block."""
 
     def __init__(self) -> None:
         self.checks: dict[str, Callable[[], bool]] = {}

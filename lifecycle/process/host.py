@@ -8,7 +8,7 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, NamedTuple, Self, TextIO, TypeVar
 
 T = TypeVar("T")
@@ -64,7 +64,11 @@ class Host:
                 result.set_exception(RuntimeError(repr(error)))
 
         threading.Thread(target=contextvars.copy_context().run, args=[call], daemon=True).start()
-        return asyncio.wrap_future(result)
+        return self.outside(asyncio.wrap_future(result))
+
+    def outside(self, work: Awaitable[T]) -> asyncio.Future[T]:
+        """Mark work that goes on off the loop, which a test's fake clock must not run ahead of."""
+        return asyncio.ensure_future(work)
 
     def from_thread(self, coroutine: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop) -> T:
         """Block a thread that `in_thread` started until the loop has run the coroutine."""

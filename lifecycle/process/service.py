@@ -23,7 +23,7 @@ class Setup:
     stop_hooks: list[Callable[[], object]] = field(default_factory=list)
 
     def on_stop(self, hook: Callable[[], object]) -> None:
-        """Call `hook`, plain or async, after the Services have stopped or init has failed. Last added runs first."""
+        """Call `hook`, plain or async, once the Services have stopped or init has failed. Newest first."""
         self.stop_hooks.append(hook)
 
     async def call(self, function: Callable[..., object], *arguments: object) -> None:
@@ -43,7 +43,7 @@ class Service:
         raise NotImplementedError
 
     async def shutdown(self, deadline: float) -> None:
-        """Called after the Drain. This and `serve` are cancelled at `deadline`, a time on the loop's clock."""
+        """Called after the Drain. This and `serve` are cancelled at `deadline`, on the loop's clock."""
 
 
 class Job(Service):
