@@ -1,0 +1,102 @@
+"""Asks Celery to wake a worker at a given time. An alarm that is lost costs only lateness."""
+
+import logging
+import math
+import os
+import threading
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.db import transaction
+from django.utils.module_loading import import_string
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+logger = logging.getLogger("lifecycle.scheduler")
+
+WAKE_TASK = "lifecycle.wake"
+BUCKETS_PER_SECOND = 100
+SWEEP_SECONDS = 0.5
+# Anything further off is left to a later sweep, so the broker and the workers hold next to nothing.
+HORIZON_SECONDS = 1.0
+# How many more processes a wake may call in, one by one, while there is more to do.
+HELPERS = 16
+
+worker_app: "Celery | None" = None
+
+
+def bucket_of(moment: datetime) -> int:
+    """Rounded up, so that everything in a bucket is due when it rings."""
+    return math.ceil(moment.timestamp() * BUCKETS_PER_SECOND)
+
+
+def time_of(bucket: int) -> datetime:
+    return datetime.fromtimestamp(bucket / BUCKETS_PER_SECOND, UTC)
+
+
+def ring_after_commit(scheduler: str, moments: Iterable[datetime]) -> None:
+    horizon = datetime.fromtimestamp(time.time() + HORIZON_SECONDS, UTC)
+    soon = {moment for moment in moments if moment <= horizon}
+    if soon and (worker_app or getattr(settings, "LIFECYCLE_CELERY_APP", None)):
+        transaction.on_commit(partial(ring, scheduler, soon))
+
+
+def ring(scheduler: str, moments: Iterable[datetime]) -> None:
+    now = bucket_of(datetime.now(UTC))
+    _publisher.add(scheduler, {max(bucket_of(moment), now) for moment in moments})
+
+
+def publish(app: "Celery", scheduler: str, bucket: int, helpers: int = HELPERS) -> None:
+    eta = time_of(bucket) if bucket > time.time() * BUCKETS_PER_SECOND else None
+    app.send_task(WAKE_TASK, (scheduler, bucket, helpers), eta=eta, retry=False, ignore_result=True)
+
+
+class _Publisher:
+    """Publishes from a thread of its own, so that no caller ever waits for the broker."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed = threading.Condition()
+        self._armed: set[tuple[int, str]] = set()
+        self._unsent: set[tuple[int, str]] = set()
+        self._thread: threading.Thread | None = None
+
+    def add(self, scheduler: str, buckets: set[int]) -> None:
+        with self._changed:
+            # An alarm whose time has come may have rung before the caller committed.
+            now = time.time() * BUCKETS_PER_SECOND
+            self._armed = {alarm for alarm in self._armed if alarm[0] > now}
+            if not (new := {(bucket, scheduler) for bucket in buckets} - self._armed):
+                return
+            self._armed |= new
+            # While the broker hangs, what is long past is dropped: a sweep finds it.
+            stale = now - HORIZON_SECONDS * BUCKETS_PER_SECOND
+            self._unsent = {alarm for alarm in self._unsent if alarm[0] > stale} | new
+            self._changed.notify()
+            if not self._thread:
+                self._thread = threading.Thread(target=self._run, name="lifecycle-alarm", daemon=True)
+                self._thread.start()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._unsent)
+                alarms, self._unsent = sorted(self._unsent), set()
+            try:
+                app = worker_app or import_string(settings.LIFECYCLE_CELERY_APP)
+                for bucket, scheduler in alarms:
+                    publish(app, scheduler, bucket)
+            except Exception as error:
+                logger.warning("alarm.not_published", extra={"error": repr(error)})
+                time.sleep(SWEEP_SECONDS)
+
+
+_publisher = _Publisher()
+os.register_at_fork(after_in_child=_publisher.reset)

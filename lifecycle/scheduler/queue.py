@@ -1,0 +1,161 @@
+"""Takes due transitions for a worker, and puts back those that it did not finish.
+
+Taking counts the attempt in a commit of its own, so a handler that kills its worker cannot loop for ever.
+"""
+
+import logging
+import traceback
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import takewhile
+
+from django.db import transaction
+
+from lifecycle.clock import Clock, MockClock
+from lifecycle.models import Pause, State, Transition, TransitionQuerySet
+from lifecycle.scheduler import alarm, store
+from lifecycle.scheduler.handlers import Handler, Postpone
+
+logger = logging.getLogger("lifecycle.scheduler")
+
+# Each takes a savepoint, and PostgreSQL slows down past 64 of those in a transaction.
+TRANSITIONS_PER_COMMIT = 60
+# How long a dead or slow worker keeps what it took. One that is running is safe for longer: its row is locked.
+RESERVATION = timedelta(seconds=3)
+LOCK_CONFLICT_DELAY = timedelta(milliseconds=50)
+MAX_ERROR_LENGTH = 8000
+INTERRUPTED = "Interrupted: its worker died, lost the database or ran out of time."
+
+
+def back_off(attempts: int) -> timedelta:
+    return timedelta(seconds=min(2 ** (attempts - 1), 3600))
+
+
+class Queue:
+    def __init__(self, name: str, clock: Clock) -> None:
+        self.name = name
+        self.clock = clock
+        self.handlers: dict[str, Handler] = {}
+
+    def rows(self) -> TransitionQuerySet:
+        return Transition.objects.filter(scheduler=self.name)
+
+    def waiting(self) -> TransitionQuerySet:
+        """What this process will run once it is due. A handler that it lacks is left for one that has it."""
+        known = self.rows().filter(state=State.PENDING, handler__in=list(self.handlers))
+        return known.unpaused(self.clock.now())
+
+    def ring(self, *moments: datetime) -> None:
+        if not isinstance(self.clock, MockClock):
+            alarm.ring_after_commit(self.name, moments)
+
+    def take(self, **only: object) -> list[Transition]:
+        """The next unit of work: one batch, one lease, one retry, or several that will share a commit."""
+        now = self.clock.now()
+        due = self.waiting().filter(run_at__lte=now, **only).order_by("run_at", "id")
+        due = due.select_for_update(skip_locked=True)
+        with transaction.atomic():
+            heads = list(due.values_list("id", "handler", "region", "attempts")[:TRANSITIONS_PER_COMMIT])
+            if not heads:
+                return []
+            first, name, region, attempts = heads[0]
+            handler = self.handlers[name]
+            if attempts:  # a retry goes alone, so that it cannot bring others down again
+                ids = [first]
+            elif handler.batch:
+                batch = due.filter(handler=name, region=region, attempts=0)
+                ids = list(batch.values_list("id", flat=True)[: handler.batch])
+            else:
+                sharing = takewhile(lambda row: self.handlers[row[1]].shares_commits and not row[3], heads)
+                ids = [row[0] for row in sharing] or [first]
+            state = State.RESERVED if handler.shares_commits and len(ids) > 1 else State.RUNNING
+            return store.mark_taken(ids, state, now + (handler.lease or RESERVATION))
+
+    def renew(self, transitions: Sequence[Transition], handler: Handler) -> list[Transition]:
+        """Extend the time for those that are still this worker's, and return them."""
+        with transaction.atomic():
+            ids = self._lock_own(transitions)
+            Transition.objects.filter(id__in=ids).update(
+                run_at=self.clock.now() + (handler.lease or RESERVATION)
+            )
+        return [each for each in transitions if each.id in ids]
+
+    def release(self, transitions: Sequence[Transition]) -> None:
+        """Give back transitions that were never started."""
+        if transitions:
+            self._put_back(transitions, self.clock.now(), attempts=transitions[0].attempts - 1)
+
+    def retry_alone(self, transitions: Sequence[Transition], error: str) -> None:
+        """One of these is to blame. Each keeps its attempt, and so is next taken by itself."""
+        self._put_back(transitions, self.clock.now(), error=error)
+
+    def report(self, problems: Mapping[Transition, Exception]) -> None:
+        by_problem: dict[Exception, list[Transition]] = {}
+        for transition, problem in problems.items():
+            by_problem.setdefault(problem, []).append(transition)
+        for problem, transitions in by_problem.items():
+            first = transitions[0]
+            if isinstance(problem, Postpone):
+                self._postpone(transitions, problem)
+            elif store.is_lock_conflict(problem):
+                self._put_back(
+                    transitions, self.clock.now() + LOCK_CONFLICT_DELAY, attempts=first.attempts - 1
+                )
+            else:
+                fields = {"scheduler": self.name, "key": first.key, "attempt": first.attempts}
+                logger.error("transition.failed", exc_info=problem, extra=fields)
+                self._fail(transitions, describe(problem))
+
+    def recover(self) -> None:
+        """Put back what was taken by a worker that has not been heard from."""
+        expired = self.rows().taken().filter(run_at__lte=self.clock.now(), handler__in=list(self.handlers))
+        abandoned = list(expired.only("handler", "attempts"))
+        if first_attempts := [each for each in abandoned if each.attempts == 1]:
+            self.retry_alone(first_attempts, INTERRUPTED)
+        for transition in abandoned:
+            if transition.attempts > 1:
+                self._fail([transition], INTERRUPTED)
+
+    def _postpone(self, transitions: list[Transition], postpone: Postpone) -> None:
+        first, until = transitions[0], self.clock.now() + postpone.delay
+        if postpone.whole_region:
+            lane = {"scheduler": self.name, "region": first.region, "handler": first.handler}
+            if not Pause.objects.filter(**lane).update(until=until):
+                Pause.objects.create(**lane, until=until)
+        self._put_back(transitions, until, attempts=first.attempts - 1, error=_storable(str(postpone)))
+
+    def _fail(self, transitions: Sequence[Transition], error: str) -> None:
+        first = transitions[0]
+        if first.attempts < self.handlers[first.handler].max_attempts:
+            self._put_back(transitions, self.clock.now() + back_off(first.attempts), error=error)
+        else:
+            self._put_back(transitions, self.clock.now(), state=State.FAILED, error=error)
+
+    def _put_back(
+        self,
+        transitions: Sequence[Transition],
+        run_at: datetime,
+        state: State = State.PENDING,
+        **fields: object,
+    ) -> None:
+        with transaction.atomic():
+            own = Transition.objects.filter(id__in=self._lock_own(transitions))
+            if own.update(state=state, run_at=run_at, **fields) and state == State.PENDING:
+                self.ring(run_at)
+
+    def _lock_own(self, transitions: Sequence[Transition]) -> set[int]:
+        """A row that is locked is running elsewhere or being replaced. If that rolls back, `recover` has it."""
+        rows = Transition.objects.filter(id__in=[each.id for each in transitions])
+        rows = rows.filter(attempts=transitions[0].attempts).exclude(state__in=[State.PENDING, State.FAILED])
+        return set(rows.select_for_update(skip_locked=True).values_list("id", flat=True))
+
+
+def describe(error: Exception) -> str:
+    """The error itself, then its traceback."""
+    return _storable(
+        "".join([*traceback.format_exception_only(error), "\n", *traceback.format_exception(error)])
+    )
+
+
+def _storable(text: str) -> str:
+    return text[:MAX_ERROR_LENGTH].replace("\0", "\\0").encode(errors="backslashreplace").decode()

@@ -1,0 +1,122 @@
+"""Calls handlers on what the queue has handed over."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from django.db import connection, transaction
+
+from lifecycle.models import State, Transition
+from lifecycle.scheduler import store
+from lifecycle.scheduler.handlers import Handler, Postpone, Problems
+from lifecycle.scheduler.lateness import Lateness
+from lifecycle.scheduler.queue import Queue, describe
+
+logger = logging.getLogger("lifecycle.scheduler")
+
+# Handlers that share a commit hold each other's locks, and hide each other's effects, for about this long.
+SHARED_COMMIT_SECONDS = 0.1
+
+active_handlers: ContextVar[tuple[Handler, ...]] = ContextVar("active_handlers", default=())
+
+
+class Runner:
+    """One unit of work. A row is deleted before its handler is called, which may schedule that key again."""
+
+    def __init__(self, queue: Queue, lateness: Lateness, should_stop: Callable[[], bool]) -> None:
+        self.queue = queue
+        self.lateness = lateness
+        self.should_stop = should_stop
+
+    def run(self, taken: list[Transition]) -> None:
+        if taken[0].state == State.RESERVED:
+            self._run_in_one_commit(taken)
+        else:
+            self._run_together(self.queue.handlers[taken[0].handler], taken)
+
+    def _run_in_one_commit(self, taken: list[Transition]) -> None:
+        waiting = deque(taken)
+        problems: dict[Transition, Exception] = {}
+        deadline = time.monotonic() + SHARED_COMMIT_SECONDS
+        commit_error = None
+        try:
+            with _transaction():
+                while waiting and not self.should_stop():
+                    transition = waiting.popleft()
+                    try:
+                        with transaction.atomic():
+                            if store.delete_reserved(transition):
+                                self._call(self.queue.handlers[transition.handler], [transition])
+                    except Exception as problem:
+                        problems[transition] = problem
+                    # A broken connection or a lock that is wanted elsewhere would fail the rest as well.
+                    if problems or time.monotonic() > deadline:
+                        break
+        except Exception as error:  # a deferred constraint, which does not say whose it is
+            logger.exception("transition.commit_failed", extra={"scheduler": self.queue.name})
+            commit_error = error
+        self.queue.release(waiting)
+        self.queue.report(problems)
+        if commit_error:
+            started = taken[: len(taken) - len(waiting)]
+            self.queue.retry_alone(started, describe(commit_error))
+
+    def _run_together(self, handler: Handler, transitions: list[Transition]) -> None:
+        """One call. If a batch raises, its halves are tried apart until the cause is alone."""
+        if self.should_stop():
+            self.queue.release(transitions)
+            return
+        try:
+            if handler.lease:
+                self._call_under_lease(handler, transitions)
+            else:
+                self._call_in_transaction(handler, transitions)
+            return
+        except Exception as problem:
+            if len(transitions) == 1 or isinstance(problem, Postpone) or store.is_lock_conflict(problem):
+                self.queue.report(dict.fromkeys(transitions, problem))
+                return
+        middle = len(transitions) // 2
+        for half in transitions[:middle], transitions[middle:]:
+            if own := self.queue.renew(half, handler):
+                self._run_together(handler, own)
+
+    def _call_in_transaction(self, handler: Handler, transitions: list[Transition]) -> None:
+        with _transaction():
+            deleted = store.delete_running(transitions)
+            if own := [each for each in transitions if each.id in deleted]:
+                problems = self._call(handler, own)
+                unfinished = {each: problems[each.key] for each in own if each.key in problems}
+                # A conflict is a key that the handler has scheduled again, which wins.
+                Transition.objects.bulk_create(unfinished, ignore_conflicts=True)
+                self.queue.report(unfinished)
+
+    def _call_under_lease(self, handler: Handler, transitions: list[Transition]) -> None:
+        problems = self._call(handler, transitions)
+        if finished := [each for each in transitions if each.key not in problems]:
+            store.delete_running(finished)
+        self.queue.report({each: problems[each.key] for each in transitions if each.key in problems})
+
+    def _call(self, handler: Handler, transitions: list[Transition]) -> Problems:
+        started_at = self.queue.clock.now()
+        outer = active_handlers.set((*active_handlers.get(), handler))
+        try:
+            problems = handler.call(transitions)
+        finally:
+            active_handlers.reset(outer)
+        if connection.needs_rollback:  # Django would roll back without a word, and leave the row taken
+            raise transaction.TransactionManagementError(f"handler {handler.name!r} broke its transaction")
+        self.lateness.observe(started_at - each.due_at for each in transitions if each.key not in problems)
+        return problems
+
+
+@contextmanager
+def _transaction() -> Iterator[None]:
+    inside_callers = connection.in_atomic_block
+    with transaction.atomic():
+        if not inside_callers:
+            store.limit_lock_waits()
+        yield

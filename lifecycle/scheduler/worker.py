@@ -1,0 +1,120 @@
+"""The Celery side: the wake task, and the sweep that arms it from the table."""
+
+import logging
+import mmap
+import threading
+import time
+from datetime import timedelta
+from typing import Any
+
+from celery import Task, bootsteps, shared_task, signals
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from lifecycle.clock import MockClock
+from lifecycle.scheduler import alarm
+from lifecycle.scheduler.core import Scheduler, schedulers
+
+logger = logging.getLogger("lifecycle.scheduler")
+
+# A wake works until this long after its time, then lets other tasks in. Each sweep sends another.
+WAKE_SECONDS = 2.0
+TIMES_PER_QUERY = 200
+
+_halted = mmap.mmap(-1, 1)  # shared with prefork children
+
+
+def halt() -> None:
+    """Start no more transitions in this worker or its pool. Safe in a signal handler."""
+    _halted[0] = 1
+
+
+def is_halted() -> bool:
+    return bool(_halted[0])
+
+
+def _served() -> list[Scheduler]:
+    return [
+        scheduler
+        for scheduler in schedulers()
+        if scheduler.queue.handlers
+        and not scheduler.activity.stopped
+        and not isinstance(scheduler.clock, MockClock)
+    ]
+
+
+@shared_task(name=alarm.WAKE_TASK, bind=True, ignore_result=True, acks_late=False)
+def wake(task: "Task[Any, None]", name: str, bucket: int, helpers: int) -> None:
+    """Run whatever is due. The message names no transition, so losing or repeating it is harmless."""
+    rang_at = bucket / alarm.BUCKETS_PER_SECOND
+    if 0 < (early := rang_at - time.time()) < alarm.SWEEP_SECONDS:
+        time.sleep(early)
+    try:
+        for scheduler in _served():
+            while scheduler.name == name and scheduler.run_next(is_halted):
+                if time.time() > rang_at + WAKE_SECONDS:
+                    break
+    except DatabaseError as error:
+        _disconnect(error)
+
+
+def sweep(scheduler: Scheduler) -> None:
+    """Recover abandoned work, and set an alarm for each bucket that holds something, up to the horizon."""
+    scheduler.queue.recover()
+    now = scheduler.clock.now()
+    times = scheduler.queue.waiting().order_by("run_at").values_list("run_at", flat=True)
+    soon = remaining = times.filter(run_at__lte=now + timedelta(seconds=alarm.HORIZON_SECONDS))
+    while True:
+        found = list(remaining[:TIMES_PER_QUERY])
+        alarm.ring(scheduler.name, found)
+        if len(found) < TIMES_PER_QUERY:
+            return
+        remaining = soon.filter(run_at__gt=max(now, found[-1], alarm.time_of(alarm.bucket_of(found[-1]))))
+
+
+def _disconnect(error: Exception) -> None:
+    logger.warning("scheduler.database_error", extra={"error": repr(error)})
+    connection.close()
+
+
+class Sweeper(bootsteps.StartStopStep):
+    """Sweeps while the consumer is connected, in a thread so that a slow database cannot stall it."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def __init__(self, parent: Any, **options: Any) -> None:
+        super().__init__(parent, **options)
+        self.disconnected = threading.Event()
+
+    def start(self, parent: Any) -> None:
+        self.disconnected = threading.Event()
+        threading.Thread(
+            target=self._run, args=[self.disconnected], name="lifecycle-sweep", daemon=True
+        ).start()
+
+    def stop(self, parent: Any) -> None:
+        self.disconnected.set()
+
+    shutdown = stop
+
+    def _run(self, disconnected: threading.Event) -> None:
+        while not disconnected.is_set() and not is_halted():
+            for scheduler in _served():
+                try:
+                    sweep(scheduler)
+                except DatabaseError as error:
+                    _disconnect(error)
+            disconnected.wait(alarm.SWEEP_SECONDS)
+        connection.close()
+
+
+@signals.worker_init.connect
+def _join_worker(sender: Any, **_: object) -> None:
+    _halted[0] = 0
+    alarm.worker_app = sender.app
+    sender.app.steps["consumer"].add(Sweeper)
+
+
+@signals.worker_shutting_down.connect
+def _halt_on_signal(**_: object) -> None:
+    halt()
