@@ -10,9 +10,19 @@ class JournalsConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_create_default_region, sender=self)
+        post_migrate.connect(_create_role_groups, sender=self)
 
 
 def _create_default_region(using: str, **_: Any) -> None:
     from journals.models import DEFAULT_REGION, Region
 
     Region.objects.using(using).get_or_create(name=DEFAULT_REGION)
+
+
+def _create_role_groups(using: str, **_: Any) -> None:
+    from django.contrib.auth.models import Group
+
+    from journals.catalog.users import ROLE_GROUPS
+
+    for name in ROLE_GROUPS:
+        Group.objects.using(using).get_or_create(name=name)

@@ -1,10 +1,24 @@
 """Who may see what. Every read and write of journals goes through an Actor."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 
+from journals.catalog.errors import Forbidden
 from journals.models import Region
 from journals.spec.labels import Labels
 from journals.spec.selectors import EVERYTHING, Selector
+
+
+class Role(IntEnum):
+    """Each may do what the ones before it may. A user's role is the highest of their groups."""
+
+    NONE = 0
+    VIEWER = 1  # reads
+    OPERATOR = 2  # changes journals, transitions, operations, saved selectors and policies
+    ADMIN = 3  # changes regions, users, groups, grants and other people's tokens
+
+    def __str__(self) -> str:
+        return self.name.lower()
 
 
 @dataclass(frozen=True)
@@ -17,10 +31,25 @@ class Scope:
 
 @dataclass(frozen=True)
 class Actor:
-    """The name that history records, and the scopes that it may reach."""
+    """The name that history records, the scopes that it may reach, and what it may do there."""
 
     name: str
     scopes: tuple[Scope, ...] = (Scope(),)
+    role: Role = Role.ADMIN
+
+    @property
+    def is_limited(self) -> bool:
+        return all(scope.region is not None or scope.selector.clauses for scope in self.scopes)
+
+    def has_role(self, role: Role) -> bool:
+        """A limited admin is only an operator, since an admin could lift their own limits."""
+        return role <= (min(self.role, Role.OPERATOR) if self.is_limited else self.role)
+
+    def require(self, role: Role) -> None:
+        if self.role < role:
+            raise Forbidden(f"this needs the {role} role, which {self.name} does not have")
+        if not self.has_role(role):
+            raise Forbidden(f"this needs an {role} who reaches everything, and grants limit {self.name}")
 
     def selectors_in(self, region: Region) -> list[Selector]:
         """The actor reaches the journals that match any of these."""
