@@ -3,8 +3,6 @@
 import os
 from collections.abc import Sequence
 
-from django.conf import settings
-
 from lifecycle.process import Health, Option, Service, Setup, with_drain, with_telemetry
 from lifecycle.process.http import HttpService, http_defaults, serve_probes, with_probes
 from project import configuration
@@ -25,10 +23,7 @@ class Roles:
         self._grpc_address = configuration.address("ALMANAC_GRPC_ADDRESS", "127.0.0.1:50051")
         self._tls = configuration.grpc_tls() if "grpc" in self._roles else None
         self._web_threads = configuration.thread_count("ALMANAC_WEB_THREADS", 8)
-        # SQLite has one writer at a time.
-        self._concurrency = configuration.thread_count(
-            "ALMANAC_WORKER_CONCURRENCY", 1 if settings.STANDALONE else 4
-        )
+        self._concurrency = configuration.thread_count("ALMANAC_WORKER_CONCURRENCY", 4)
         self.options = [with_telemetry(process_telemetry), *_shutdown_options(named)]
 
     async def init(self, setup: Setup) -> list[Service]:
@@ -39,9 +34,12 @@ class Roles:
             services.append(self._web(setup))
         else:
             serve_probes(setup, self._http_address, self._health)
-        if "worker" in self._roles and False:
+        if "grpc" in self._roles:
+            from project.sidecar import sidecar_services
+
+            services += sidecar_services(setup, self._health, self._grpc_address, self._region, self._tls)
+        if "worker" in self._roles:
             services.append(self._worker(setup))
-        self._announce(setup)
         return services
 
     def _web(self, setup: Setup) -> Service:
@@ -52,19 +50,18 @@ class Roles:
 
     def _worker(self, setup: Setup) -> Service:
         from lifecycle.process.celery import CeleryService
+        from lifecycle.scheduler.metrics import SchedulerCollector
         from project.celery import app
 
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's system checks import every view
         worker = CeleryService(setup, app, concurrency=self._concurrency)
         self._health.checks["worker"] = worker.is_consuming
+        setup.telemetry.registry.register(SchedulerCollector())
         return worker
 
-    def _announce(self, setup: Setup) -> None:
-        """For a person, so on standard error: standard output holds only log lines."""
-        if "web" in self._roles:
-            print(f"Admin: http://{self._http_address}/admin/", file=setup.process.stderr)
-        if "grpc" in self._roles:
-            print(f"gRPC:  {self._grpc_address}", file=setup.process.stderr)
+    def addresses(self) -> list[str]:
+        lines = {"web": f"Admin: http://{self._http_address}/admin/", "grpc": f"gRPC:  {self._grpc_address}"}
+        return [line for role, line in lines.items() if role in self._roles]
 
 
 def _shutdown_options(named: Sequence[str]) -> list[Option]:

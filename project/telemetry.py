@@ -13,6 +13,7 @@ from project import configuration
 _QUIET = {
     "celery": logging.WARNING,
     "kombu": logging.WARNING,
+    "kombu.connection": logging.ERROR,
     "uvicorn": logging.WARNING,
     "axes": logging.WARNING,
     "django.request": logging.ERROR,
@@ -26,7 +27,6 @@ def process_telemetry(process: Process) -> Telemetry:
     telemetry.logger.setLevel(level)
     logging.basicConfig(handlers=[telemetry.log_handler], level=level, force=True)
     logging.captureWarnings(True)
-    logging.getLogger("django").handlers.clear()  # one of them mails tracebacks, settings included
     for name, least in _QUIET.items():
         logging.getLogger(name).setLevel(max(level, least))
     trace.set_tracer_provider(telemetry.tracer_provider)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from celery import Celery, bootsteps
+from celery import Celery, bootsteps, signals
 from celery.concurrency.thread import TaskPool
 from celery.worker import state
 from celery.worker.consumer import Consumer
@@ -41,6 +41,7 @@ class CeleryService(Service):
         await asyncio.wait([working, told], return_when=asyncio.FIRST_COMPLETED)
         told.cancel()
         state.should_stop = 0  # an exit code. Calling the worker's stop() from another thread hangs.
+        signals.worker_shutting_down.send(sender=self._app.main, sig=None, how="Warm", exitcode=0)
         try:
             await working
         except asyncio.CancelledError:

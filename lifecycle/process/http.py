@@ -5,6 +5,7 @@ import contextlib
 import os
 import socket
 from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import uvicorn
@@ -86,8 +87,8 @@ async def send_text(send: Send, status: int, text: bytes, content_type: str = "t
 
 def with_probes(setup: Setup, health: Health, application: Application | None = None) -> Application:
     """Answer /healthz, /readyz and /metrics ahead of `application`, whatever it is busy with."""
-    # Collectors may query a database. One scrape at a time keeps a flood of them off it.
-    scraping = asyncio.Lock()
+    # Collectors may query a database: one lasting thread keeps a flood of scrapes to one connection.
+    scraper = ThreadPoolExecutor(1, thread_name_prefix="metrics")
 
     async def route(scope: Message, receive: Receive, send: Send) -> None:
         match scope["path"]:
@@ -96,8 +97,8 @@ def with_probes(setup: Setup, health: Health, application: Application | None = 
             case "/healthz" | "/readyz":
                 await send_text(send, 200, b"ok\n")
             case "/metrics":
-                async with scraping:
-                    metrics = await setup.host.in_thread(generate_latest, setup.telemetry.registry)
+                scrape = scraper.submit(generate_latest, setup.telemetry.registry)
+                metrics = await setup.host.outside(asyncio.wrap_future(scrape))
                 await send_text(send, 200, metrics, CONTENT_TYPE_PLAIN_0_0_4)
             case _ if application:
                 await application(scope, receive, send)

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import select
 import signal
 import threading
 from collections.abc import Callable
@@ -18,21 +17,15 @@ from lifecycle.process.service import Service, Setup
 
 
 class StockWorker(Service, Process):
-    """Make one from `celeryd_init`. Celery keeps the main thread; at its signal an App starts in another.
+    """Make one from `celeryd_init`. Celery keeps the main thread; at its signal an App starts in another."""
 
-    `on_stopping` is then called, in the worker and in each of its pool's processes.
-    """
-
-    def __init__(self, worker: Any, *options: Option, on_stopping: Callable[[], object]) -> None:
+    def __init__(self, worker: Any, *options: Option) -> None:
         Process.__init__(self)
         self._worker = worker
-        self._on_stopping = on_stopping
         self._app = build_app(self._init, options)
         self._app.shutdown_plan(self.environ)  # refuses a bad variable now, not at the signal
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._stopped = threading.Event()
-        # Nobody reads the pipe, so one byte wakes every child.
-        self._children_hear, self._tell_children = os.pipe()
         signals.worker_process_init.connect(self._prepare_child, weak=False)
         signals.worker_shutting_down.connect(self._begin, weak=False)
         signals.worker_shutdown.connect(self._end, weak=False)
@@ -41,18 +34,11 @@ class StockWorker(Service, Process):
         # Or a signal to the whole process group would kill the tasks in flight.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
-        def listen() -> None:
-            select.select([self._children_hear], [], [])
-            self._on_stopping()
-
-        threading.Thread(target=listen, daemon=True).start()
-
     def _begin(self, *, sig: str, how: str, **_: object) -> None:
         """Runs in Celery's signal handler, which must return for the tasks in flight to finish."""
         if how == "Warm":
             die_on_next_signal()
             self._signal = signal.Signals[sig]
-            os.write(self._tell_children, b"!")
             self._thread.start()
 
     def _end(self, **_: object) -> None:
@@ -61,7 +47,6 @@ class StockWorker(Service, Process):
             self._thread.join()
 
     def _run(self) -> None:
-        self._on_stopping()
         if code := asyncio.new_event_loop().run_until_complete(self._app.run(self)).code:
             exit_now(self, code)
 

@@ -51,10 +51,9 @@ def _tracer_provider(process: Process) -> TracerProvider:
 
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
-    base = process.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
-    endpoint = process.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or (
-        base and f"{base.rstrip('/')}/v1/traces"
-    )
+    endpoint = process.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+    if not endpoint and (base := otlp("ENDPOINT")):
+        endpoint = f"{base.rstrip('/')}/v1/traces"
     provider = TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint)))
     return provider

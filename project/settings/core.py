@@ -11,6 +11,7 @@ __all__ = [
     "DATA_DIR",
     "DEFAULT_AUTO_FIELD",
     "INSTALLED_APPS",
+    "LOGGING_CONFIG",
     "SECRET_KEY",
     "STANDALONE",
     "TIME_ZONE",
@@ -41,6 +42,8 @@ SECRET_KEY = secret("ALMANAC_SECRET_KEY")
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
+# `project.telemetry` sets logging up. Django would undo that when Celery calls `django.setup()` again.
+LOGGING_CONFIG = None
 
 
 def _sqlite() -> dict[str, Any]:

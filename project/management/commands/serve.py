@@ -4,10 +4,11 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import BaseCommand, CommandError
-from django.db import connection, transaction
+from django.db import IntegrityError, connection
 from django.utils.crypto import get_random_string
 
-from lifecycle.process import main
+from journals.models import Region
+from lifecycle.process import Service, Setup, main
 from project.database import schema_fault
 from project.roles import ROLES, Roles
 
@@ -32,14 +33,34 @@ class Command(BaseCommand):
         process = Roles(roles, region)
         if not settings.STANDALONE and (fault := schema_fault()):
             raise CommandError(fault)
-        if settings.STANDALONE:
-            self._create_first_user()
+        if not Region.objects.filter(name=region).exists():
+            raise CommandError(f"there is no region {region!r}; `almanac regions add` makes one")
         connection.close()
-        main(process.init, *process.options)
 
-    @transaction.atomic
-    def _create_first_user(self) -> None:
-        if not User.objects.exists():
-            password = get_random_string(20)
-            User.objects.create_superuser("admin", password=password)
-            self.stderr.write(f"Sign in as admin with the password {password} (shown only once)", str)
+        async def init(setup: Setup) -> list[Service]:
+            services = await process.init(setup)
+            # Only once the ports are ours, or a failed start would use up the one showing of the password.
+            await setup.call(self._welcome, process, demo)
+            return services
+
+        main(init, *process.options)
+
+    def _welcome(self, process: Roles, demo: bool) -> None:
+        """Speaks to a person, so on standard error: standard output holds only log lines."""
+        lines = process.addresses()
+        if settings.STANDALONE and (password := _create_first_user()):
+            lines.append(f"Sign in as admin with the password {password} (shown only once)")
+        for line in lines:
+            self.stderr.write(line, style_func=str)
+        connection.close()
+
+
+def _create_first_user() -> str | None:
+    if User.objects.exists():
+        return None
+    password = get_random_string(20)
+    try:
+        User.objects.create_superuser("admin", password=password)
+    except IntegrityError:  # another process started at the same moment
+        return None
+    return password

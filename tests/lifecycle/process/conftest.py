@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from lifecycle.testing.process import start
+from lifecycle.testing import start
 
 
 @pytest.fixture

@@ -15,9 +15,7 @@ from lifecycle.process import (
     with_telemetry,
 )
 from lifecycle.process.app import build_app
-from lifecycle.testing.host import FakeHost
-from lifecycle.testing.process import start, with_app, with_args, with_env, with_stdin
-from lifecycle.testing.telemetry import RecordedTelemetry
+from lifecycle.testing import FakeHost, RecordedTelemetry, start, with_app, with_args, with_env, with_stdin
 from tests.lifecycle.process.fakes import Api, Consumer, now
 
 

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from lifecycle.process import ExitStatus, ServiceReturned, Signalled, drain_delay, with_drain
-from lifecycle.testing.process import with_app, with_env
+from lifecycle.testing import with_app, with_env
 from tests.lifecycle.process.fakes import Api, Batch, Consumer, now
 
 

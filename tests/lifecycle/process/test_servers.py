@@ -11,7 +11,7 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from lifecycle.process import Address, ExitStatus, Health
 from lifecycle.process.grpc import GrpcService, grpc_defaults
 from lifecycle.process.http import HttpService, http_defaults, send_text, serve_probes, with_probes
-from lifecycle.testing.process import with_app
+from lifecycle.testing import with_app
 from tests.lifecycle.process.fakes import Consumer
 
 ADDRESS = Address("127.0.0.1", 80)
