@@ -1,0 +1,1 @@
+"""A client of a Gazette cluster, and nothing more."""

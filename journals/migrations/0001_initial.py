@@ -1,5 +1,6 @@
 import django.core.validators
 import django.db.models.deletion
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
@@ -69,6 +70,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Link",
+            fields=[
+                (
+                    "region",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="journals.region",
+                    ),
+                ),
+                ("linked_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("cluster_id", models.CharField(blank=True, max_length=20)),
+                ("revision", models.BigIntegerField(default=0)),
+                ("synced_at", models.DateTimeField(null=True)),
+                ("problem", models.TextField(blank=True)),
+                ("stopped", models.TextField(blank=True)),
+                ("offered_cluster_id", models.CharField(blank=True, max_length=20)),
+                ("offered_nothing", models.BooleanField(default=False)),
+                ("accepted", models.BooleanField(default=False)),
+                ("generation", models.BigIntegerField(default=0)),
+                ("follower", models.CharField(blank=True, max_length=300)),
+                ("leased_until", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Journal",
             fields=[
                 (
@@ -106,6 +133,38 @@ class Migration(migrations.Migration):
                         db_constraint=False,
                         db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
+                        to="journals.region",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Intent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("journal", journals.models.fields.ByteOrderedText()),
+                ("batch", models.CharField(max_length=32)),
+                ("sent_at", models.DateTimeField()),
+                ("expected_revision", models.BigIntegerField()),
+                ("encoded_spec", models.BinaryField(null=True)),
+                ("flags_before_delete", models.IntegerField(null=True)),
+                ("settled_revision", models.BigIntegerField(null=True)),
+                ("actor", models.TextField()),
+                ("action", models.CharField(max_length=20)),
+                ("reason", models.TextField(blank=True)),
+                ("operation_id", models.BigIntegerField(null=True)),
+                ("modifies", models.BooleanField()),
+                (
+                    "region",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
                         to="journals.region",
                     ),
                 ),
@@ -294,6 +353,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="journal",
             constraint=models.UniqueConstraint(fields=("region", "name"), name="journal_name_in_region"),
+        ),
+        migrations.AddIndex(
+            model_name="intent",
+            index=models.Index(fields=["region", "journal"], name="intent_by_journal"),
         ),
         migrations.AddConstraint(
             model_name="grant",
