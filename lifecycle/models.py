@@ -4,9 +4,16 @@ import sys
 from datetime import datetime
 from typing import Any, Self
 
-from django.db import models
+from django.db import connection, models
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.models import Exists, OuterRef, Q
+from django.db.models.expressions import RawSQL
+
+# In SQL because the worker's hottest query shares it, and the ORM takes longer to compile than to run.
+UNPAUSED = """NOT EXISTS (
+    SELECT 1 FROM lifecycle_pause AS pause WHERE pause.scheduler = lifecycle_transition.scheduler
+    AND (pause.region IS NULL OR pause.region = lifecycle_transition.region)
+    AND (pause.handler = '' OR pause.handler = lifecycle_transition.handler AND pause.until > %s)
+)"""
 
 
 class ByteOrderedField(models.TextField):
@@ -42,12 +49,8 @@ class TransitionQuerySet(models.QuerySet["Transition"]):
         return self.filter(state__in=[State.RESERVED, State.RUNNING])
 
     def unpaused(self, now: datetime) -> Self:
-        pauses = Pause.objects.filter(
-            Q(region=None) | Q(region=OuterRef("region")),
-            Q(handler="") | Q(handler=OuterRef("handler"), until__gt=now),
-            scheduler=OuterRef("scheduler"),
-        )
-        return self.filter(~Exists(pauses))
+        moment = connection.ops.adapt_datetimefield_value(now)
+        return self.filter(RawSQL(UNPAUSED, [moment], output_field=models.BooleanField()))
 
     def with_key_prefix(self, prefix: str) -> Self:
         if not (stem := prefix.rstrip(chr(sys.maxunicode))):

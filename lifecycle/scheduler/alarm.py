@@ -1,12 +1,11 @@
 """Asks Celery to wake a worker at a given time. An alarm that is lost costs only lateness."""
 
 import logging
-import math
 import os
 import threading
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,19 +19,18 @@ if TYPE_CHECKING:
 logger = logging.getLogger("lifecycle.scheduler")
 
 WAKE_TASK = "lifecycle.wake"
-BUCKETS_PER_SECOND = 100
+BUCKETS_PER_SECOND = 200
 SWEEP_SECONDS = 0.5
 # Anything further off is left to a later sweep, so the broker and the workers hold next to nothing.
 HORIZON_SECONDS = 1.0
-# How many more processes a wake may call in, one by one, while there is more to do.
-HELPERS = 16
+# An alarm rings this long before its bucket, which is about what Celery takes to start a task.
+HEAD_START = timedelta(milliseconds=2)
 
 worker_app: "Celery | None" = None
 
 
 def bucket_of(moment: datetime) -> int:
-    """Rounded up, so that everything in a bucket is due when it rings."""
-    return math.ceil(moment.timestamp() * BUCKETS_PER_SECOND)
+    return int(moment.timestamp() * BUCKETS_PER_SECOND)
 
 
 def time_of(bucket: int) -> datetime:
@@ -51,9 +49,12 @@ def ring(scheduler: str, moments: Iterable[datetime]) -> None:
     _publisher.add(scheduler, {max(bucket_of(moment), now) for moment in moments})
 
 
-def publish(app: "Celery", scheduler: str, bucket: int, helpers: int = HELPERS) -> None:
-    eta = time_of(bucket) if bucket > time.time() * BUCKETS_PER_SECOND else None
-    app.send_task(WAKE_TASK, (scheduler, bucket, helpers), eta=eta, retry=False, ignore_result=True)
+def _publish(app: "Celery", scheduler: str, bucket: int) -> None:
+    eta = time_of(bucket) - HEAD_START
+    is_due = eta <= datetime.now(UTC)
+    app.send_task(
+        WAKE_TASK, (scheduler, bucket), eta=None if is_due else eta, retry=False, ignore_result=True
+    )
 
 
 class _Publisher:
@@ -71,7 +72,7 @@ class _Publisher:
     def add(self, scheduler: str, buckets: set[int]) -> None:
         with self._changed:
             # An alarm whose time has come may have rung before the caller committed.
-            now = time.time() * BUCKETS_PER_SECOND
+            now = bucket_of(datetime.now(UTC) + HEAD_START)
             self._armed = {alarm for alarm in self._armed if alarm[0] > now}
             if not (new := {(bucket, scheduler) for bucket in buckets} - self._armed):
                 return
@@ -92,7 +93,7 @@ class _Publisher:
             try:
                 app = worker_app or import_string(settings.LIFECYCLE_CELERY_APP)
                 for bucket, scheduler in alarms:
-                    publish(app, scheduler, bucket)
+                    _publish(app, scheduler, bucket)
             except Exception as error:
                 logger.warning("alarm.not_published", extra={"error": repr(error)})
                 time.sleep(SWEEP_SECONDS)

@@ -2,7 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -130,7 +130,7 @@ class Scheduler:
             self.schedule_many([entry])
         elif registered.lease and connection.in_atomic_block:
             self.schedule_many([entry])
-            transaction.on_commit(partial(self.run_next, key=key), robust=True)
+            transaction.on_commit(partial(self.run_next, {"key =": key}), robust=True)
         else:
             self._run_inline(entry)
 
@@ -226,20 +226,19 @@ class Scheduler:
 
     def run_next(
         self,
-        interrupted: Callable[[], bool] = bool,
-        on_taken: Callable[[int], None] | None = None,
-        **only: object,
+        only: Mapping[str, object] | None = None,
+        *,
+        interrupted: Callable[[], bool] = lambda: False,
+        call_for_help: bool = False,
     ) -> bool:
-        """Run one unit of due work in this thread. False if there was none."""
+        """For workers and settling: run one unit of due work in this thread. False if there was none."""
 
         def should_stop() -> bool:
             return self.activity.stopped or interrupted()
 
         with self.activity.working():
-            if should_stop() or not (taken := self.queue.take(**only)):
+            if should_stop() or not (taken := self.queue.take(only or {}, call_for_help=call_for_help)):
                 return False
-            if on_taken:
-                on_taken(len(taken))
             Runner(self.queue, self.lateness, should_stop).run(taken)
             return True
 
@@ -247,7 +246,7 @@ class Scheduler:
         with self.activity.working():
             with transaction.atomic():  # so that no worker takes it first
                 stored = self._store([entry])
-                taken = [] if self.activity.stopped else self.queue.take(key=entry.key)
+                taken = [] if self.activity.stopped else self.queue.take({"key =": entry.key})
             if taken:
                 Runner(self.queue, self.lateness, lambda: self.activity.stopped).run(taken)
             elif stored:

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
 
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import F
 
 from lifecycle.clock import Clock, MockClock
 from lifecycle.models import Pause, State, Transition, TransitionQuerySet
@@ -40,36 +41,46 @@ class Queue:
     def rows(self) -> TransitionQuerySet:
         return Transition.objects.filter(scheduler=self.name)
 
-    def waiting(self) -> TransitionQuerySet:
-        """What this process will run once it is due. A handler that it lacks is left for one that has it."""
-        known = self.rows().filter(state=State.PENDING, handler__in=list(self.handlers))
-        return known.unpaused(self.clock.now())
+    def known(self) -> TransitionQuerySet:
+        """A handler that this process lacks is left for one that has it."""
+        return self.rows().filter(handler__in=list(self.handlers))
+
+    def waiting(
+        self, conditions: Mapping[str, object], *, limit: int, lock: bool = False
+    ) -> list[store.Waiting]:
+        """What this process will run once it is due, in order."""
+        handlers, now = list(self.handlers), self.clock.now()
+        return store.select_waiting(self.name, handlers, now, conditions, limit=limit, lock=lock)
 
     def ring(self, *moments: datetime) -> None:
         if not isinstance(self.clock, MockClock):
             alarm.ring_after_commit(self.name, moments)
 
-    def take(self, **only: object) -> list[Transition]:
+    def take(self, only: Mapping[str, object], *, call_for_help: bool = False) -> list[Transition]:
         """The next unit of work: one batch, one lease, one retry, or several that will share a commit."""
-        now = self.clock.now()
-        due = self.waiting().filter(run_at__lte=now, **only).order_by("run_at", "id")
-        due = due.select_for_update(skip_locked=True)
+        due = {**only, "run_at <=": self.clock.now()}
+        inside_callers = connection.in_atomic_block
         with transaction.atomic():
-            heads = list(due.values_list("id", "handler", "region", "attempts")[:TRANSITIONS_PER_COMMIT])
-            if not heads:
+            if not (heads := self.waiting(due, limit=TRANSITIONS_PER_COMMIT + 1, lock=True)):
                 return []
-            first, name, region, attempts = heads[0]
-            handler = self.handlers[name]
-            if attempts:  # a retry goes alone, so that it cannot bring others down again
-                ids = [first]
-            elif handler.batch:
-                batch = due.filter(handler=name, region=region, attempts=0)
-                ids = list(batch.values_list("id", flat=True)[: handler.batch])
-            else:
-                sharing = takewhile(lambda row: self.handlers[row[1]].shares_commits and not row[3], heads)
-                ids = [row[0] for row in sharing] or [first]
-            state = State.RESERVED if handler.shares_commits and len(ids) > 1 else State.RUNNING
-            return store.mark_taken(ids, state, now + (handler.lease or RESERVATION))
+            handler, unit = self.handlers[heads[0].handler], self._unit(heads, due)
+            if call_for_help and (heads[-1] not in unit or len(unit) == handler.batch):
+                self.ring(self.clock.now())
+            if not handler.lease and not inside_callers:  # a crash can then lose only the count of attempts
+                store.commit_without_waiting_for_disk()
+            state = State.RESERVED if handler.shares_commits and len(unit) > 1 else State.RUNNING
+            until = self.clock.now() + (handler.lease or RESERVATION)
+            return store.mark_taken([row.id for row in unit], state, until)
+
+    def _unit(self, heads: list[store.Waiting], due: Mapping[str, object]) -> list[store.Waiting]:
+        first = heads[0]
+        if first.attempts:  # a retry goes alone, so that it cannot bring others down again
+            return [first]
+        if batch := self.handlers[first.handler].batch:
+            alike = {"handler =": first.handler, "region =": first.region, "attempts =": 0}
+            return self.waiting({**due, **alike}, limit=batch, lock=True)
+        sharing = takewhile(lambda row: self.handlers[row.handler].shares_commits and not row.attempts, heads)
+        return list(sharing)[:TRANSITIONS_PER_COMMIT] or [first]
 
     def renew(self, transitions: Sequence[Transition], handler: Handler) -> list[Transition]:
         """Extend the time for those that are still this worker's, and return them."""
@@ -83,11 +94,11 @@ class Queue:
     def release(self, transitions: Sequence[Transition]) -> None:
         """Give back transitions that were never started."""
         if transitions:
-            self._put_back(transitions, self.clock.now(), attempts=transitions[0].attempts - 1)
+            self._put_back(transitions, attempts=transitions[0].attempts - 1)
 
     def retry_alone(self, transitions: Sequence[Transition], error: str) -> None:
         """One of these is to blame. Each keeps its attempt, and so is next taken by itself."""
-        self._put_back(transitions, self.clock.now(), error=error)
+        self._put_back(transitions, error=error)
 
     def report(self, problems: Mapping[Transition, Exception]) -> None:
         by_problem: dict[Exception, list[Transition]] = {}
@@ -108,7 +119,7 @@ class Queue:
 
     def recover(self) -> None:
         """Put back what was taken by a worker that has not been heard from."""
-        expired = self.rows().taken().filter(run_at__lte=self.clock.now(), handler__in=list(self.handlers))
+        expired = self.known().taken().filter(run_at__lte=self.clock.now())
         abandoned = list(expired.only("handler", "attempts"))
         if first_attempts := [each for each in abandoned if each.attempts == 1]:
             self.retry_alone(first_attempts, INTERRUPTED)
@@ -122,26 +133,28 @@ class Queue:
             lane = {"scheduler": self.name, "region": first.region, "handler": first.handler}
             if not Pause.objects.filter(**lane).update(until=until):
                 Pause.objects.create(**lane, until=until)
-        self._put_back(transitions, until, attempts=first.attempts - 1, error=_storable(str(postpone)))
+        run_at = None if postpone.whole_region else until
+        self._put_back(transitions, run_at, attempts=first.attempts - 1, error=_storable(str(postpone)))
 
     def _fail(self, transitions: Sequence[Transition], error: str) -> None:
         first = transitions[0]
         if first.attempts < self.handlers[first.handler].max_attempts:
             self._put_back(transitions, self.clock.now() + back_off(first.attempts), error=error)
         else:
-            self._put_back(transitions, self.clock.now(), state=State.FAILED, error=error)
+            self._put_back(transitions, state=State.FAILED, error=error)
 
     def _put_back(
         self,
         transitions: Sequence[Transition],
-        run_at: datetime,
+        run_at: datetime | None = None,
         state: State = State.PENDING,
         **fields: object,
     ) -> None:
+        """With no `run_at`, they have their old place in the line."""
         with transaction.atomic():
             own = Transition.objects.filter(id__in=self._lock_own(transitions))
-            if own.update(state=state, run_at=run_at, **fields) and state == State.PENDING:
-                self.ring(run_at)
+            if own.update(state=state, run_at=run_at or F("due_at"), **fields) and state == State.PENDING:
+                self.ring(run_at or self.clock.now())
 
     def _lock_own(self, transitions: Sequence[Transition]) -> set[int]:
         """A row that is locked is running elsewhere or being replaced. If that rolls back, `recover` has it."""

@@ -46,14 +46,10 @@ class Runner:
             with _transaction():
                 while waiting and not self.should_stop():
                     transition = waiting.popleft()
-                    try:
-                        with transaction.atomic():
-                            if store.delete_reserved(transition):
-                                self._call(self.queue.handlers[transition.handler], [transition])
-                    except Exception as problem:
+                    if (problem := self._call_in_savepoint(transition)) is not None:
                         problems[transition] = problem
-                    # A broken connection or a lock that is wanted elsewhere would fail the rest as well.
-                    if problems or time.monotonic() > deadline:
+                        break  # a lost connection, or a lock that is wanted elsewhere, would fail the rest too
+                    if time.monotonic() > deadline:
                         break
         except Exception as error:  # a deferred constraint, which does not say whose it is
             logger.exception("transition.commit_failed", extra={"scheduler": self.queue.name})
@@ -63,6 +59,17 @@ class Runner:
         if commit_error:
             started = taken[: len(taken) - len(waiting)]
             self.queue.retry_alone(started, describe(commit_error))
+
+    def _call_in_savepoint(self, transition: Transition) -> Exception | None:
+        earlier_hooks = len(connection.run_on_commit)
+        try:
+            if store.start_reserved(transition):
+                self._call(self.queue.handlers[transition.handler], [transition])
+        except Exception as problem:
+            store.undo_start()
+            del connection.run_on_commit[earlier_hooks:]
+            return problem
+        return None
 
     def _run_together(self, handler: Handler, transitions: list[Transition]) -> None:
         """One call. If a batch raises, its halves are tried apart until the cause is alone."""

@@ -28,19 +28,19 @@ def settle(schedulers: Sequence["Scheduler"]) -> None:
 
 def _run_due(scheduler: "Scheduler", newest: int) -> None:
     scheduler.queue.recover()
-    while scheduler.run_next(id__lte=newest):
+    while scheduler.run_next({"id <=": newest}):
         pass
 
 
 def _wait_out(scheduler: "Scheduler", newest: int) -> None:
     """Every delay that had begun is waited out. A back-off that ends after the last of them is not."""
-    last = scheduler.queue.waiting().filter(id__lte=newest).aggregate(at=Max("run_at"))["at"]
+    queue = scheduler.queue
+    outstanding = queue.known().filter(id__lte=newest)
+    pending = outstanding.filter(state=State.PENDING).unpaused(queue.clock.now())
+    last = pending.aggregate(at=Max("run_at"))["at"] or queue.clock.now()
     while not scheduler.activity.stopped:
         _run_due(scheduler, newest)
-        known = scheduler.transitions.filter(handler__in=list(scheduler.queue.handlers))
-        unsettled = known.taken()
-        if last:
-            unsettled |= known.filter(state=State.PENDING, run_at__lte=last).unpaused(scheduler.clock.now())
-        if not unsettled.filter(id__lte=newest).exists():
+        still_pending = outstanding.filter(state=State.PENDING, run_at__lte=last).unpaused(queue.clock.now())
+        if not (outstanding.taken() | still_pending).exists():
             return
         time.sleep(POLL_SECONDS)

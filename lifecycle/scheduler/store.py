@@ -1,13 +1,13 @@
-"""The statements that the ORM cannot write, for PostgreSQL and SQLite."""
+"""The statements that the ORM cannot write, or not quickly enough, for PostgreSQL and SQLite."""
 
 import json
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from django.db import connection
 
-from lifecycle.models import State, Transition
+from lifecycle.models import UNPAUSED, State, Transition
 
 ROWS_PER_STATEMENT = 5000
 
@@ -40,6 +40,14 @@ class Row(NamedTuple):
     due_at: datetime
 
 
+class Waiting(NamedTuple):
+    id: int
+    handler: str
+    region: str
+    attempts: int
+    run_at: datetime
+
+
 def on_postgres() -> bool:
     return connection.vendor == "postgresql"
 
@@ -59,12 +67,38 @@ def upsert(scheduler: str, traceparent: str, rows: Sequence[Row]) -> None:
 def delete_unstarted(scheduler: str, keys: Sequence[str]) -> list[str]:
     """The keys that were deleted. Only reserved rows need the lock, of which PostgreSQL has few to give."""
     lock = f"pg_try_advisory_xact_lock_shared({_STARTED_LOCK})" if on_postgres() else "true"
-    return _column(
-        f"""DELETE FROM lifecycle_transition WHERE scheduler = %s AND key {_among("text")}
-            AND CASE state WHEN 'running' THEN false WHEN 'reserved' THEN {lock} ELSE true END
-            RETURNING key""",
-        [scheduler, _list(keys)],
+    unstarted = f"""FROM lifecycle_transition WHERE scheduler = %s AND key {_among("text")}
+        AND CASE state WHEN 'running' THEN false WHEN 'reserved' THEN {lock} ELSE true END"""
+    parameters = [scheduler, _list(keys)]
+    # On SQLite a running handler holds the only write lock, which a read need not wait for.
+    if not on_postgres() and not _rows(f"SELECT 1 {unstarted} LIMIT 1", parameters):
+        return []
+    return [key for (key,) in _rows(f"DELETE {unstarted} RETURNING key", parameters)]
+
+
+def select_waiting(
+    scheduler: str,
+    handlers: Sequence[str],
+    now: datetime,
+    conditions: Mapping[str, object],
+    *,
+    limit: int,
+    lock: bool = False,
+) -> list[Waiting]:
+    """Unpaused pending rows in order. A condition is a column and an operator, such as "id <="."""
+    adapt = connection.ops.adapt_datetimefield_value
+    values = [adapt(value) if isinstance(value, datetime) else value for value in (now, *conditions.values())]
+    rows = _rows(
+        f"""SELECT id, handler, region, attempts, run_at FROM lifecycle_transition
+            WHERE state = 'pending' AND scheduler = %s AND handler {_among("text")} AND {UNPAUSED}
+            {"".join(f" AND {condition} %s" for condition in conditions)}
+            ORDER BY run_at, id LIMIT {limit:d} {"FOR UPDATE SKIP LOCKED" if lock and on_postgres() else ""}""",
+        [scheduler, _list(handlers), *values],
     )
+    return [
+        Waiting(id, handler, region, attempts, run_at if run_at.tzinfo else run_at.replace(tzinfo=UTC))
+        for id, handler, region, attempts, run_at in rows
+    ]
 
 
 def mark_taken(ids: Sequence[int], state: State, until: datetime) -> list[Transition]:
@@ -78,26 +112,43 @@ def mark_taken(ids: Sequence[int], state: State, until: datetime) -> list[Transi
     return [by_id[id] for id in ids]
 
 
-def delete_reserved(transition: Transition) -> bool:
-    """Start a reserved transition. False if it has been cancelled, replaced or given to another worker."""
+def start_reserved(transition: Transition) -> bool:
+    """Set a savepoint and delete the row. False if it was cancelled, replaced or given to another worker."""
     lock = f"pg_try_advisory_xact_lock({_STARTED_LOCK})" if on_postgres() else "true"
+    savepoint = "SAVEPOINT lifecycle_transition"
+    delete = f"""DELETE FROM lifecycle_transition WHERE id = {transition.id:d}
+        AND CASE WHEN state = 'reserved' AND attempts = {transition.attempts:d} THEN {lock} END"""
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"""DELETE FROM lifecycle_transition WHERE id = {transition.id:d}
-                AND CASE WHEN state = 'reserved' AND attempts = {transition.attempts:d} THEN {lock} END"""
-        )
+        if on_postgres():  # one round trip where `atomic` makes three, which would halve the rate
+            cursor.execute(f"{savepoint}; {delete}")
+            cursor.nextset()
+        else:
+            cursor.execute(savepoint)
+            cursor.execute(delete)
         return bool(cursor.rowcount)
+
+
+def undo_start() -> None:
+    """Roll back to the latest `start_reserved`."""
+    connection.set_rollback(False)
+    with connection.cursor() as cursor:
+        cursor.execute("ROLLBACK TO SAVEPOINT lifecycle_transition")
 
 
 def delete_running(transitions: Sequence[Transition]) -> set[int]:
     """The ids of those that were still this worker's. Transitions taken together have equal attempts."""
-    return set(
-        _column(
-            f"""DELETE FROM lifecycle_transition WHERE id {_among("bigint")}
-                AND CASE WHEN state = 'running' THEN attempts = %s END RETURNING id""",
-            [_list([each.id for each in transitions]), transitions[0].attempts],
-        )
+    deleted = _rows(
+        f"""DELETE FROM lifecycle_transition WHERE id {_among("bigint")}
+            AND CASE WHEN state = 'running' THEN attempts = %s END RETURNING id""",
+        [_list([each.id for each in transitions]), transitions[0].attempts],
     )
+    return {id for (id,) in deleted}
+
+
+def commit_without_waiting_for_disk() -> None:
+    if on_postgres():
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL synchronous_commit = off")
 
 
 def limit_lock_waits() -> None:
@@ -120,7 +171,7 @@ def _list(values: Sequence[object]) -> object:
     return list(values) if on_postgres() else json.dumps(values)
 
 
-def _column(sql: str, parameters: list[Any]) -> list[Any]:
+def _rows(sql: str, parameters: list[Any]) -> list[Any]:
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        return [value for (value,) in cursor.fetchall()]
+        return cursor.fetchall()

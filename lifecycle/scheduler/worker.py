@@ -4,10 +4,10 @@ import logging
 import mmap
 import threading
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from celery import Task, bootsteps, shared_task, signals
+from celery import bootsteps, shared_task, signals
 from django.db import Error as DatabaseError
 from django.db import connection
 
@@ -18,7 +18,8 @@ from lifecycle.scheduler.core import Scheduler, schedulers
 logger = logging.getLogger("lifecycle.scheduler")
 
 # A wake works until this long after its time, then lets other tasks in. Each sweep sends another.
-WAKE_SECONDS = 2.0
+TURN = timedelta(seconds=2)
+PROMPT = timedelta(milliseconds=250)
 TIMES_PER_QUERY = 200
 
 _halted = mmap.mmap(-1, 1)  # shared with prefork children
@@ -43,33 +44,43 @@ def _served() -> list[Scheduler]:
     ]
 
 
-@shared_task(name=alarm.WAKE_TASK, bind=True, ignore_result=True, acks_late=False)
-def wake(task: "Task[Any, None]", name: str, bucket: int, helpers: int) -> None:
+@shared_task(name=alarm.WAKE_TASK, ignore_result=True, acks_late=False)
+def wake(name: str, bucket: int) -> None:
     """Run whatever is due. The message names no transition, so losing or repeating it is harmless."""
-    rang_at = bucket / alarm.BUCKETS_PER_SECOND
-    if 0 < (early := rang_at - time.time()) < alarm.SWEEP_SECONDS:
-        time.sleep(early)
     try:
         for scheduler in _served():
-            while scheduler.name == name and scheduler.run_next(is_halted):
-                if time.time() > rang_at + WAKE_SECONDS:
-                    break
+            if scheduler.name == name:
+                _work(scheduler, alarm.time_of(bucket + 1))
     except DatabaseError as error:
         _disconnect(error)
+
+
+def _work(scheduler: Scheduler, bucket_end: datetime) -> None:
+    now = scheduler.clock.now
+    # A wake that was prompt found an idle process, so there may be another.
+    call_for_help = now() < bucket_end + PROMPT
+    while upcoming := scheduler.queue.waiting({"run_at <": max(bucket_end, now())}, limit=1):
+        if (wait := upcoming[0].run_at - now()) > PROMPT:
+            return  # the sender's clock is ahead of this one
+        time.sleep(max(wait.total_seconds(), 0))
+        if not scheduler.run_next(interrupted=is_halted, call_for_help=call_for_help):
+            return
+        if now() > bucket_end + TURN:
+            return
+        call_for_help = False
 
 
 def sweep(scheduler: Scheduler) -> None:
     """Recover abandoned work, and set an alarm for each bucket that holds something, up to the horizon."""
     scheduler.queue.recover()
     now = scheduler.clock.now()
-    times = scheduler.queue.waiting().order_by("run_at").values_list("run_at", flat=True)
-    soon = remaining = times.filter(run_at__lte=now + timedelta(seconds=alarm.HORIZON_SECONDS))
+    soon = {"run_at <=": now + timedelta(seconds=alarm.HORIZON_SECONDS)}
     while True:
-        found = list(remaining[:TIMES_PER_QUERY])
+        found = [row.run_at for row in scheduler.queue.waiting(soon, limit=TIMES_PER_QUERY)]
         alarm.ring(scheduler.name, found)
         if len(found) < TIMES_PER_QUERY:
             return
-        remaining = soon.filter(run_at__gt=max(now, found[-1], alarm.time_of(alarm.bucket_of(found[-1]))))
+        soon["run_at >="] = alarm.time_of(alarm.bucket_of(max(now, found[-1])) + 1)
 
 
 def _disconnect(error: Exception) -> None:
