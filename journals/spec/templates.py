@@ -10,7 +10,7 @@ _LITERAL = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
 _ACTION = re.compile(
     r"\{\{(?:-[ \t\r\n])?+(?:"
     r"(?>/\*[\s\S]*?\*/)(?:[ \t\r\n]-)?"
-    rf"""|(?!/\*)(?P<body>(?:{_LITERAL}|(?!\}}\}}|[ \t\r\n]-\}}\}})[^"'`])*+)(?:[ \t\r\n]-)?"""
+    rf"""|(?!/\*)(?P<body>(?:{_LITERAL}|(?![ \t\r\n]-\}}\}})[^"'`{{}}])*+)(?:[ \t\r\n]-)?"""
     r")\}\}"
 )
 _KEYWORDS = re.compile(r"(\w*)\s*(\w*)")
@@ -49,8 +49,12 @@ def _actions(template: str) -> Iterator[str]:
                 template, f"the action at character {start + 1}, and its quotes or comment, to be closed"
             )
         if action["body"] is not None:
-            if not (body := action["body"].strip()):
-                raise _error(template, f"something inside the action at character {start + 1}")
+            body = action["body"].strip()
+            if body in ("", "-", *_BLOCKS):
+                raise _error(template, f"a value in the action at character {start + 1}")
+            unquoted = re.sub(_LITERAL, "", body)
+            if unquoted.count("(") != unquoted.count(")"):
+                raise _error(template, f"balanced parentheses in the action at character {start + 1}")
             yield body
         start = template.find("{{", action.end())
 
