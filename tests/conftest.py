@@ -6,8 +6,11 @@ from django.conf import settings
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from journals.models import DEFAULT_REGION, Region
 from tests.support.installation import Installation
 from tests.support.servers import MissingProgram, Postgres, Redis
+
+pytest_plugins = ["lifecycle.testing.fixtures"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -79,3 +82,8 @@ def production(tmp_path, postgres, migrated_postgres, redis):
 def installation(request):
     """A new installation on the database that this run tests."""
     return request.getfixturevalue("standalone" if settings.STANDALONE else "production")
+
+
+@pytest.fixture
+def region(db):
+    return Region.objects.get(name=DEFAULT_REGION)

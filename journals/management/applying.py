@@ -10,7 +10,8 @@ from journals.catalog.errors import Conflict
 from journals.catalog.steps import Plan
 from journals.management.shell import Shell, Subcommands
 from journals.spec.edits import Edit
-from journals.spec.trees import MAX_TREE_BYTES, read_tree
+from journals.spec.trees import read_tree
+from journals.spec.yaml_loader import MAX_FILE_BYTES
 
 _SIGNS = {"create": "+", "update": "~", "delete": "-"}
 
@@ -29,7 +30,7 @@ def run(shell: Shell) -> None:
     """Create, update and delete the journals in a file: all of them or none."""
     region = shell.find_region()
     with shell.progress() as progress:
-        edits = read_tree(shell.read_file(shell.file, MAX_TREE_BYTES))
+        edits = read_tree(shell.read_file(shell.file, MAX_FILE_BYTES))
         if shell.overwrite:
             edits = [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
         if shell.plan:

@@ -83,7 +83,7 @@ class Page:
                 masks_hold and found and entry is not None and entry.labels == entries[position].labels
             )
             entries[position : position + found] = [entry] if entry else []
-        if not 0 < len(entries) <= len(_BITS):
+        if not 0 < len(entries) <= 2 * PAGE_SIZE:
             return list(_paginate(entries))
         page = Page(entries)
         if masks_hold:
