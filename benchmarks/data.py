@@ -51,7 +51,9 @@ def make_spec(number: int, shape: str = "typical") -> JournalSpec:
         "topic": name.split("/")[2],
     }
     if shape == "wide":
-        labels |= {f"example.com/{key}": f"{draw.getrandbits(128):032x}" for key in ("build", "id", "key-begin")}
+        labels |= {
+            f"example.com/{key}": f"{draw.getrandbits(128):032x}" for key in ("build", "id", "key-begin")
+        }
         labels |= {f"example.com/dimension-{n}": f"group/{draw.randrange(10**n):036}" for n in range(6)}
         spec.fragment.path_postfix_template = 'date={{ .Spool.FirstAppendTime.Format "2006-01-02" }}'
     set_labels(spec, labels.items())

@@ -29,9 +29,13 @@ def installed(database: str = "postgres") -> Iterator[Installation]:
         yield installation
 
 
-def load(installation: Installation, count: int, shape: str = "typical", region: str = "default", start: int = 0) -> None:
+def load(
+    installation: Installation, count: int, shape: str = "typical", region: str = "default", start: int = 0
+) -> None:
     arguments = [str(count), f"--shape={shape}", f"--region={region}", f"--start={start}"]
-    subprocess.run([sys.executable, "-m", "benchmarks.load", *arguments], env=installation.environment, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.load", *arguments], env=installation.environment, check=True
+    )
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -19,7 +19,11 @@ def load(count: int, shape: str = "typical", region: str = "default", start: int
 
     target, _ = Region.objects.get_or_create(name=region)
     for offset in range(0, count, BATCH):
-        apply(target, list(make_edits(min(BATCH, count - offset), shape, start + offset)), actor=Actor("benchmark"))
+        apply(
+            target,
+            list(make_edits(min(BATCH, count - offset), shape, start + offset)),
+            actor=Actor("benchmark"),
+        )
     if connection.vendor == "postgresql":
         # What autovacuum would do within a minute, in the middle of a measurement.
         connection.cursor().execute("VACUUM ANALYZE")

@@ -13,4 +13,8 @@ def load_demo() -> None:
     """Does nothing once anyone has added a region or written a journal, even one since deleted."""
     with locked(Region.objects.get(name=DEFAULT_REGION)) as region:
         if region.revision == 1 and not region.is_linked and Region.objects.count() == 1:
-            apply(region, read_tree((files("journals") / "examples/journals.yaml").read_bytes()), actor=Actor("demo"))
+            apply(
+                region,
+                read_tree((files("journals") / "examples/journals.yaml").read_bytes()),
+                actor=Actor("demo"),
+            )

@@ -20,4 +20,6 @@ def journal_to_dict(journal: Journal) -> dict[str, Any]:
 
 
 def route_to_dict(encoded_route: bytes) -> dict[str, Any]:
-    return json_format.MessageToDict(Route.FromString(encoded_route), always_print_fields_with_no_presence=True)
+    return json_format.MessageToDict(
+        Route.FromString(encoded_route), always_print_fields_with_no_presence=True
+    )

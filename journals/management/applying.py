@@ -21,7 +21,9 @@ def register(subcommands: Subcommands) -> None:
     parser.add_argument("file", metavar="FILE", help="a gazctl YAML tree; - is standard input")
     parser.add_argument("--plan", action="store_true", help="show what would change, and write nothing")
     parser.add_argument(
-        "--overwrite", action="store_true", help="let a journal with no revision in the file replace a stored one"
+        "--overwrite",
+        action="store_true",
+        help="let a journal with no revision in the file replace a stored one",
     )
     parser.add_argument("--reason", default="", help="kept in the history")
 

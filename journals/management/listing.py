@@ -38,7 +38,9 @@ def run(shell: Shell) -> None:
 
 def _table(journals: QuerySet[Journal], heading: bool = True) -> Iterator[str]:
     rows = [("NAME", "STATE", "REVISION", "LABELS")] * heading
-    for name, state, revision, spec in journals.values_list("name", "state", "mod_revision", "encoded_spec").iterator():
+    for name, state, revision, spec in journals.values_list(
+        "name", "state", "mod_revision", "encoded_spec"
+    ).iterator():
         rows.append((name, state, str(revision), _label_text(labels_of(JournalSpec.FromString(spec)))))
     width = max((len(row[0]) for row in rows), default=0)
     return (f"{name:{width}}  {state:9}  {revision:>8}  {labels}\n" for name, state, revision, labels in rows)
@@ -76,7 +78,10 @@ def _watch(shell: Shell, region: Region, selector: Selector, journals: QuerySet[
         names = {
             change.journal
             for change in changes.iterator()
-            if any(spec and selector.matches(spec.name, labels_of(spec)) for spec in (change.before, change.after))
+            if any(
+                spec and selector.matches(spec.name, labels_of(spec))
+                for spec in (change.before, change.after)
+            )
         }
         current = journals.filter(name__any_of=names)
         removed = sorted(names.difference(current.values_list("name", flat=True)))

@@ -29,7 +29,10 @@ class DatabaseThreads:
         return await asyncio.get_running_loop().run_in_executor(self._executor, _write, function, arguments)
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._executor.shutdown, cancel_futures=True)
+        await asyncio.to_thread(self._close)
+
+    def _close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
         for kept in self._connections.values():
             kept.inc_thread_sharing()
             kept.close()

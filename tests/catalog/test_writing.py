@@ -82,7 +82,11 @@ def test_a_partial_write_goes_on_past_a_bad_journal(region):
 
 def test_a_plan_reports_every_conflict_and_writes_nothing(region):
     put(region, spec("shop/a", env="dev"), spec("shop/b"), spec("shop/c"))
-    edits = [Edit("shop/a", spec("shop/a", env="prod"), 2), Edit("shop/b", None, 9), Edit("shop/c", spec("shop/c"), 0)]
+    edits = [
+        Edit("shop/a", spec("shop/a", env="prod"), 2),
+        Edit("shop/b", None, 9),
+        Edit("shop/c", spec("shop/c"), 0),
+    ]
 
     plan = plan_apply(region, edits, actor=TESTER)
 
@@ -101,7 +105,11 @@ def test_regions_keep_their_own_journals_and_revisions(region):
 
 def test_an_actor_reaches_the_union_of_its_scopes_and_nothing_else(region):
     put(region, *(spec(f"shop/{team}", team=team) for team in ("red", "green", "blue")))
-    scopes = [Scope(None, parse_selector("team=red")), Scope("default", parse_selector("team=green")), Scope("eu")]
+    scopes = [
+        Scope(None, parse_selector("team=red")),
+        Scope("default", parse_selector("team=green")),
+        Scope("eu"),
+    ]
     actor = Actor("limited", tuple(scopes))
 
     assert [journal.name for journal in select(region, actor=actor)] == ["shop/green", "shop/red"]
@@ -135,7 +143,9 @@ def test_of_concurrent_writers_at_one_revision_exactly_one_wins(transactional_db
 
     def attempt(number):
         try:
-            return apply(region, [Edit("shop/a", spec("shop/a", by=str(number)), revision)], actor=TESTER).revision
+            return apply(
+                region, [Edit("shop/a", spec("shop/a", by=str(number)), revision)], actor=TESTER
+            ).revision
         except Conflict:
             return 0
         finally:

@@ -43,7 +43,10 @@ def test_apply_then_list_in_each_form(tree):
         *("shop/a", "active", "2", "code=007,env=prod"),
     ]
     lines = [json.loads(line) for line in run("journals", "list", "-o", "json").splitlines()]
-    assert [(j["name"], j["replication"], j["mod_revision"]) for j in lines] == [("shop/a", 2, 2), ("shop/b", 2, 2)]
+    assert [(j["name"], j["replication"], j["mod_revision"]) for j in lines] == [
+        ("shop/a", 2, 2),
+        ("shop/b", 2, 2),
+    ]
     tree.write_text(run("journals", "list", "-o", "yaml"))
     assert "2 unchanged" in run("journals", "apply", tree)
 

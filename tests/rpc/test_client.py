@@ -18,7 +18,9 @@ def client(sidecar):
 
 
 def test_it_applies_and_lists(client):
-    revision = client.apply([Edit("shop/a", spec("shop/a", env="prod"), 0), Edit("shop/b", spec("shop/b"), 0)])
+    revision = client.apply(
+        [Edit("shop/a", spec("shop/a", env="prod"), 0), Edit("shop/b", spec("shop/b"), 0)]
+    )
 
     listing = client.list("env=prod")
 

@@ -17,7 +17,9 @@ from journals.spec.labels import labels_of
 from journals.spec.selectors import parse_selector
 from tests.support.journals import TESTER, put, spec
 
-NAMES = st.builds("/".join, st.lists(st.sampled_from(["ab", "aB", "a%", "a_", "é東", "abc"]), min_size=2, max_size=3))
+NAMES = st.builds(
+    "/".join, st.lists(st.sampled_from(["ab", "aB", "a%", "a_", "é東", "abc"]), min_size=2, max_size=3)
+)
 VALUES = st.sampled_from(["a", "A", "ab", "a%", "a_", "%", "a/b", "𠀀", "a𠀀"])
 LABELS = st.dictionaries(st.sampled_from(["env", "Env", "tier"]), st.just({""}) | st.sets(VALUES, min_size=1))
 EXPRESSIONS = st.one_of(
@@ -55,7 +57,9 @@ def test_sql_and_the_index_select_what_the_selector_matches(db, small_pages, bat
     index, catalog = Index([]), {}
     for batch in batches:
         specs = {
-            name: None if labels is None else spec(name, [(k, v) for k, values in labels.items() for v in values])
+            name: None
+            if labels is None
+            else spec(name, [(k, v) for k, values in labels.items() for v in values])
             for name, labels in batch.items()
         }
         index = index.updated({name: each and entry(each) for name, each in specs.items()})
@@ -66,12 +70,16 @@ def test_sql_and_the_index_select_what_the_selector_matches(db, small_pages, bat
     with transaction.atomic():
         region = Region.objects.get()
         put(region, *catalog.values())
-        assert [[j.name for j in select(region, selector, actor=TESTER)] for selector in selectors] == expected
+        assert [
+            [j.name for j in select(region, selector, actor=TESTER)] for selector in selectors
+        ] == expected
         transaction.set_rollback(True)
 
 
 def test_sql_and_the_index_give_gazettes_answers(db):
-    rows = map(json.loads, next(Path(__file__).parents[1].glob("spec/**/matches.jsonl")).read_text().splitlines())
+    rows = map(
+        json.loads, next(Path(__file__).parents[1].glob("spec/**/matches.jsonl")).read_text().splitlines()
+    )
     journal_of = lambda row: (row["name"], row["labels"] or [])  # noqa: E731
     region = Region.objects.get()
     for (name, labels), group in groupby(sorted(rows, key=journal_of), journal_of):

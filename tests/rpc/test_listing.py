@@ -31,7 +31,9 @@ def test_v2_sends_one_journal_a_message_and_the_header_once(region, stub):
 
     route = pb.Route(primary=-1)
     assert responses == [
-        pb.ListResponseV2(header=responses[0].header, spec=spec("shop/B", env="prod"), mod_revision=second, route=route),
+        pb.ListResponseV2(
+            header=responses[0].header, spec=spec("shop/B", env="prod"), mod_revision=second, route=route
+        ),
         pb.ListResponseV2(spec=spec("shop/a", env="dev"), mod_revision=first, route=route),
         pb.ListResponseV2(spec=spec("shop/b", env="prod"), mod_revision=first, route=route),
     ]

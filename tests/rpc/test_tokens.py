@@ -85,7 +85,8 @@ def test_a_stream_ends_when_its_token_expires(sidecar):
 
 
 @pytest.mark.parametrize(
-    "keys, cause", [("", "no key"), ("c2hvcnQ=", "32 bytes"), (f"{OTHER_KEY},AA==", "anonymous"), ("é!", "base64")]
+    "keys, cause",
+    [("", "no key"), ("c2hvcnQ=", "32 bytes"), (f"{OTHER_KEY},AA==", "anonymous"), ("é!", "base64")],
 )
 def test_weak_keys_are_refused(settings, keys, cause):
     settings.ALMANAC_AUTH_KEYS = keys

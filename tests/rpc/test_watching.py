@@ -64,7 +64,9 @@ def test_a_watch_never_names_a_journal_outside_its_token(region, sidecar):
     assert until_observed(stream) == (["-shop/mine"], left)
 
 
-def test_a_watch_resumes_on_a_new_sidecar_and_closes_a_large_revision_once(region, small_pages, start_sidecar):
+def test_a_watch_resumes_on_a_new_sidecar_and_closes_a_large_revision_once(
+    region, small_pages, start_sidecar
+):
     seen = put(region, spec("shop/a"), spec("shop/b"))
     added = [f"shop/n{number}" for number in range(9)]
     large = put(region, *map(spec, added))
@@ -132,7 +134,9 @@ def test_shutdown_ends_watches_as_unavailable(sidecar, stub):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_watchers_view_equals_the_listing_at_every_revision(region, small_pages, start_sidecar, monkeypatch, seed):
+def test_a_watchers_view_equals_the_listing_at_every_revision(
+    region, small_pages, start_sidecar, monkeypatch, seed
+):
     monkeypatch.setattr(replica, "RECENT_DELTAS", 2)
     sidecar, selector = start_sidecar(), "env=prod, !hidden"
     names = [f"shop/{number}" for number in range(15)]
@@ -147,7 +151,9 @@ def test_a_watchers_view_equals_the_listing_at_every_revision(region, small_page
                 else:
                     label = draw.choice(["hidden", "note", "note"])
                     batch = {
-                        name: spec(name, [(label, str(draw.random()))], env=draw.choice(["prod", "prod", "dev"]))
+                        name: spec(
+                            name, [(label, str(draw.random()))], env=draw.choice(["prod", "prod", "dev"])
+                        )
                         for name in chosen
                     }
                     revision = put(region, *batch.values())

@@ -19,7 +19,9 @@ def make_token(
     keys: str = SECRETS["ALMANAC_AUTH_KEYS"],
     **claims: str,
 ) -> str:
-    return sign(Claims(capability, time.time() + ttl, parse_selector(selector), **claims), parse_keys(keys)[0])
+    return sign(
+        Claims(capability, time.time() + ttl, parse_selector(selector), **claims), parse_keys(keys)[0]
+    )
 
 
 class Stub:
