@@ -1,6 +1,6 @@
 """Specs as JSON or YAML mappings, with gazctl's field names."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -88,18 +88,16 @@ def read_key(data: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | No
         raise error.locate(line=_line_of(data, key)) from None
 
 
-def _check_keys(data: object, allowed: Collection[str]) -> dict[str, Any]:
+def _check_keys(data: object, allowed: frozenset[str]) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise unexpected(data, f"a mapping with the fields {', '.join(sorted(allowed))}")
-    for key in data:
-        if key not in allowed:
-            near = get_close_matches(str(key)[:40].lower(), allowed, n=1)
-            hint = f" (did you mean {near[0]}?)" if near else ""
-            raise SpecError(
-                f"{show(key)} is not a field{hint}; expected {', '.join(sorted(allowed))}",
-                line=_line_of(data, key),
-            )
-    return data
+    if allowed.issuperset(data):
+        return data
+    key = next(key for key in data if key not in allowed)
+    near = get_close_matches(str(key)[:40].lower(), allowed, n=1)
+    hint = f" (did you mean {near[0]}?)" if near else ""
+    problem = f"{show(key)} is not a field{hint}; expected {', '.join(sorted(allowed))}"
+    raise SpecError(problem, line=_line_of(data, key))
 
 
 def _line_of(data: dict[str, Any], key: str) -> int | None:
@@ -128,12 +126,19 @@ def _read_labels(value: object) -> Fields:
         raise unexpected(value, "a list of {name, value}, or a mapping of names to values")
     values: dict[str, list[str]] = {}
     for item in value:
-        label = _check_keys(item, _LABEL_KEYS)
-        if "prefix" in label:
-            read_key(label, "prefix", _refuse_prefix)
-        name = read_key(label, "name", read_text) or ""
-        values.setdefault(LABEL + name, []).append(read_key(label, "value", read_text) or "")
+        name, text = _read_label(item)
+        values.setdefault(LABEL + name, []).append(text)
     return {path: tuple(sorted(texts)) for path, texts in values.items()}
+
+
+def _read_label(item: object) -> tuple[str, str]:
+    if isinstance(item, dict) and len(item) == 2:
+        name, text = item.get("name"), item.get("value")
+        if isinstance(name, str) and isinstance(text, str) and name.isascii() and text.isascii():
+            return name, text  # Most of a long file, and nothing below could refuse it.
+    label = _check_keys(item, _LABEL_KEYS)
+    read_key(label, "prefix", _refuse_prefix)
+    return read_key(label, "name", read_text) or "", read_key(label, "value", read_text) or ""
 
 
 def _read_label_values(labels: dict[str, Any], name: str) -> tuple[str, ...]:

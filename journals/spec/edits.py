@@ -1,6 +1,6 @@
 """An edit is one journal's part in a batch, whichever interface it came through."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from google.protobuf.duration_pb2 import Duration
@@ -47,10 +47,10 @@ def validate_edits(edits: Sequence[Edit]) -> None:
     lines: dict[str, int | None] = {}
     for edit in edits:
         try:
-            _validate_edit(edit)
             if edit.name in lines:
                 first = f", first on line {lines[edit.name]}" if lines[edit.name] else ""
                 raise SpecError(f"is given twice{first}; expected each journal once", field="name")
+            _validate_edit(edit)
         except SpecError as error:
             raise error.locate(journal=edit.name, line=edit.line) from None
         lines[edit.name] = edit.line
@@ -93,3 +93,12 @@ def edits_from_request(request: ApplyRequest) -> list[Edit]:
             Edit(deleted if spec is None else spec.name, spec, None if revision == ANY_REVISION else revision)
         )
     return edits
+
+
+def request_from_edits(edits: Iterable[Edit]) -> ApplyRequest:
+    request = ApplyRequest()
+    for edit in edits:
+        revision = ANY_REVISION if edit.expected_revision is None else edit.expected_revision
+        deleted = edit.name if edit.spec is None else ""
+        request.changes.add(expect_mod_revision=revision, upsert=edit.spec, delete=deleted)
+    return request

@@ -1,6 +1,7 @@
 """The alphabets and lengths of journal names, label names and label values."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 from journals.spec.errors import SpecError, show
@@ -30,8 +31,9 @@ class Token:
 
     def check(self, text: str, field: str | None = None) -> None:
         if stranger := self._stranger.search(text):
+            described = unicodedata.name(stranger[0], "unprintable").lower()
             raise SpecError(
-                f"{show(text)} contains {show(stranger[0])}; "
+                f"{show(text)} contains {show(stranger[0])} ({described}); "
                 f"expected only letters, digits and {' '.join(self.symbols)}",
                 field=field,
             )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from journals.spec.errors import SpecError, show
 from journals.spec.yaml_loader import Bare
@@ -17,6 +18,8 @@ _BOOLEANS = {
     for word in words
     for spelling in (word, word.title(), word.upper())
 }
+# A long file repeats a few durations.
+_parse_duration = lru_cache(maxsize=256)(parse_compact_duration)
 
 
 def read_text(value: object) -> str:
@@ -53,7 +56,7 @@ def read_duration(value: object) -> int:
             raise unexpected(value, "a duration such as 90s, 1h30m or 7d")
         return read_integer(value)
     try:
-        return parse_compact_duration(value)
+        return _parse_duration(value)
     except ValueError as error:
         raise SpecError(str(error)) from None
 

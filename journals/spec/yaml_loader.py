@@ -23,6 +23,8 @@ from journals.spec.errors import SpecError, show
 MAX_FILE_BYTES = 256 * 2**20
 # The longest journal name can lie under 255 directories, and each is a mapping and a list.
 MAX_DEPTH = 600
+# Scalars, and the ends of collections, that have not been folded. Each takes over 100 bytes of memory.
+MAX_HELD_VALUES = 3_000_000
 # The text that aliases stand for, in characters: in all, and against the text read so far.
 MAX_ALIAS_EXPANSION = 128 * 2**20
 MAX_ALIAS_RATIO = 100
@@ -52,35 +54,57 @@ class Mapping(dict[str, Any]):
         return self.marks[2 * keys.index(key)].line + 1 if key in keys else self.line
 
 
-def load_yaml(data: bytes | str, folds: dict[str, Callable[[Mapping], Any]] | None = None) -> list[Any]:
+Fold = Callable[[Mapping], Any]
+# An open collection's start event, after the items and marks around it, and the room that was left then.
+_Parent = tuple[list[Any], list[Any], Any, int]
+
+
+def load_yaml(data: bytes | str, fold: Fold | None = None) -> list[Any]:
     """Each document that is not empty, made of Mapping, list, str and None.
 
-    `folds` keeps a long file small in memory: a mapping in a list under one of its keys is passed to that
-    function as soon as it is read, and replaced by the result. Whatever has an anchor is left as it is.
+    `fold` keeps a long file small in memory: each mapping that is a document, or is in a `children` list,
+    is replaced by its result as soon as it is read. Whatever lies inside an anchor is left as it is.
     """
     if isinstance(data, str):
         data = data.encode(errors="surrogatepass")
     if len(data) > MAX_FILE_BYTES:
         raise SpecError(f"the file is too large; expected at most {MAX_FILE_BYTES // 2**20} MiB")
     try:
-        return _compose(yaml.CBaseLoader(data), folds or {})
+        return _compose(yaml.CBaseLoader(data), fold)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise SpecError(f"not valid YAML: {error.problem}{context}", line=line) from None
+        raise _syntax_error(error, data) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         raise SpecError(f"not valid YAML: {error.reason}; expected UTF-8 text", line=line) from None
 
 
-def _compose(parser: Any, folds: dict[str, Callable[[Mapping], Any]]) -> list[Any]:
+def _syntax_error(error: Any, data: bytes) -> SpecError:
+    """Quote the place: libyaml's words alone do not reveal a tab or a no-break space."""
+    line, column = error.problem_mark.line, error.problem_mark.column
+    text = data.decode(errors="replace")
+    nearby = text.split("\n", line + 1)[max(line - 1, 0) : line + 1] or [""]
+    problem = f"not valid YAML: {error.problem}"
+    if excerpt := nearby[-1][max(column - 40, 0) : column + 40].rstrip():
+        problem += f", in {show(excerpt)}"
+    if error.context_mark and error.context_mark.line != line:
+        problem += f" ({error.context} from line {error.context_mark.line + 1})"
+    for character, name in (("\t", "tabs"), ("\N{NO-BREAK SPACE}", "no-break spaces")):
+        if character in "".join(nearby):
+            problem += f"; expected plain spaces, not {name}"
+    return SpecError(problem, line=line + 1)
+
+
+def _compose(parser: Any, fold: Fold | None) -> list[Any]:
     """The hot loop of every large file, so the common events are handled in line."""
     documents: list[Any] = []
     items = documents
     marks: list[Any] = []
-    parents: list[tuple[list[Any], list[Any], Any]] = []
+    parents: list[_Parent] = []
     anchors = _Anchors()
+    room = MAX_HELD_VALUES
     for event in iter(parser.get_event, None):
+        if (room := room - 1) < 0:
+            raise _error(f"there are too many values; expected at most {MAX_HELD_VALUES:,}", event)
         kind = type(event)
         if kind is ScalarEvent:
             value = event.value
@@ -99,17 +123,17 @@ def _compose(parser: Any, folds: dict[str, Callable[[Mapping], Any]]) -> list[An
         elif kind is MappingStartEvent or kind is SequenceStartEvent:
             if event.anchor:
                 anchors.start(event, len(parents))
-            parents.append((items, marks, event))
+            parents.append((items, marks, event, room))
             items, marks = [], []
             if len(parents) > anchors.deepest:
                 anchors.reach(len(parents), event)
         elif kind is MappingEndEvent or kind is SequenceEndEvent:
-            outer_items, outer_marks, start = parents.pop()
+            outer_items, outer_marks, start, room_before = parents.pop()
             value = items
             if kind is MappingEndEvent:
                 value = _mapping(items, marks, start.start_mark.line + 1)
-                if not anchors.open and (fold := folds.get(_key_of_list(parents))):
-                    value = fold(value)
+                if fold and not anchors.open and (not parents or _in_children(parents[-1])):
+                    value, room = fold(value), room_before
             if start.anchor:
                 anchors.end(event, value)
             items, marks = outer_items, outer_marks
@@ -120,16 +144,13 @@ def _compose(parser: Any, folds: dict[str, Callable[[Mapping], Any]]) -> list[An
             marks.append(event.start_mark)
         elif kind is DocumentEndEvent:
             anchors.named.clear()
+            room += 2  # A document's own two events hold nothing.
     return [document for document in documents if document is not None]
 
 
-def _key_of_list(parents: list[tuple[list[Any], list[Any], Any]]) -> str:
-    """If a list is being read, the key that it is the value of."""
-    if len(parents) > 1:
-        siblings, _, start = parents[-1]
-        if type(start) is SequenceStartEvent and len(siblings) % 2 and type(siblings[-1]) is str:
-            return siblings[-1]
-    return ""
+def _in_children(parent: _Parent) -> bool:
+    siblings, _, start, _ = parent
+    return type(start) is SequenceStartEvent and len(siblings) % 2 == 1 and siblings[-1] == "children"
 
 
 def _tagged(event: Any) -> str | None:

@@ -19,7 +19,7 @@ def line_of_fault(data: bytes | str, edit: Edit, field: str | None) -> int | Non
     def keep_if_above(node: Mapping) -> Mapping | None:
         return node if edit.name.startswith(node.get("name") or "") else None
 
-    lineage = _lineage(load_yaml(data, {"children": keep_if_above}), edit)
+    lineage = _lineage(load_yaml(data, keep_if_above), edit)
     if not field or not lineage:
         return edit.line
     if field in ("name", "revision") or field.startswith("suspend"):

@@ -8,9 +8,10 @@ from typing import Any
 from journals.spec.documents import SPEC_KEYS, read_fields, read_key
 from journals.spec.edits import ANY_REVISION, Edit, check_batch_size, validate_edits
 from journals.spec.errors import SpecError, show
-from journals.spec.fields import SUSPEND, build_spec, encode_field
+from journals.spec.fields import LABEL, SUSPEND, build_spec, encode_field
 from journals.spec.scalars import read_boolean, read_integer, read_text, unexpected
 from journals.spec.trees.lines import line_of_fault
+from journals.spec.validation import MAX_LABELS
 from journals.spec.yaml_loader import Mapping, load_yaml
 
 # Inheritance multiplies: a small file could give a large field to each of very many journals.
@@ -45,25 +46,27 @@ def read_tree(data: bytes | str) -> list[Edit]:
 
 def _read_edits(data: bytes | str) -> list[Edit]:
     reader = _NodeReader()
-    roots = [reader.read(document) for document in load_yaml(data, {"children": reader.read})]
+    roots = [reader.read(document) for document in load_yaml(data, reader.read)]
     if not roots:
         raise SpecError("the file holds no journals; expected a journal, or a directory with children")
-    if sum(_size(root, {}) for root in roots) > MAX_TREE_BYTES:
+    if sum(_size(root, 0) for root in roots) > MAX_TREE_BYTES:
         raise SpecError(
             f"the journals are too large; expected at most {MAX_TREE_BYTES // 2**20:,} MiB in all"
         )
     return [edit for root in roots for edit in _edits(root, {}, delete=False)]
 
 
-def _size(node: _Node, inherited: dict[str, bytes]) -> int:
-    fields = inherited | node.fields
-    if not node.children:
-        return sum(map(len, fields.values()))
-    return sum([_size(child, fields) for child in node.children])
+def _size(node: _Node, inherited: int) -> int:
+    """Overridden fields are counted too, which keeps this quick whatever the tree's shape."""
+    size = inherited + sum(map(len, node.fields.values()))
+    return sum([_size(child, size) for child in node.children]) if node.children else size
 
 
 def _edits(node: _Node, inherited: dict[str, bytes], delete: bool) -> Iterator[Edit]:
     fields = inherited | node.fields
+    if len(fields) > MAX_LABELS and sum(path.startswith(LABEL) for path in fields) > MAX_LABELS:
+        problem = f"there are too many labels; expected at most {MAX_LABELS:,}"
+        raise SpecError(problem, field="labels", journal=node.name, line=node.line)
     if node.delete is not None:
         delete = node.delete
     if node.children:
