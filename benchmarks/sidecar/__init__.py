@@ -1,0 +1,1 @@
+"""The sidecar beside a Gazette broker, and beside a bare grpcio server."""

@@ -1,0 +1,3 @@
+from benchmarks.sidecar.run import main
+
+main()

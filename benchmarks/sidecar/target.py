@@ -1,0 +1,58 @@
+"""A server under measurement. Almanac and Gazette are driven by the same code."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from benchmarks.data import make_edits, make_spec
+from benchmarks.sidecar.wire import LARGE_WINDOW, Connection
+from journals.spec import journal_pb2 as pb
+from journals.spec.edits import request_from_edits
+from journals.spec.selectors import parse_selector
+from tests.support.grpc_stub import Stub
+
+# The most that fit one of etcd's transactions.
+BATCH = 127
+
+
+def list_request(selector: str = "", **fields: Any) -> bytes:
+    return pb.ListRequest(selector=parse_selector(selector).to_proto(), **fields).SerializeToString()
+
+
+def v2_request(selector: str = "", **fields: Any) -> bytes:
+    return pb.ListRequestV2(selector=parse_selector(selector).to_proto(), **fields).SerializeToString()
+
+
+def creating(count: int, shape: str, start: int) -> pb.ApplyRequest:
+    return request_from_edits(make_edits(count, shape, start))
+
+
+class Target:
+    def __init__(self, address: str, token: str, shape: str) -> None:
+        self.address, self.token, self.shape = address, token, shape
+        self.stub = Stub(address, token)
+        self.connection = self.connect()
+        self._touches = 0
+
+    def connect(self, window: int = LARGE_WINDOW) -> Connection:
+        return Connection(self.address, self.token, window)
+
+    def names(self, selector: str = "") -> list[str]:
+        return [journal.spec.name for response in self.stub.list(selector) for journal in response.journals]
+
+    def apply(self, request: pb.ApplyRequest) -> int:
+        response = self.stub.apply(request)
+        if response.status != pb.OK:
+            raise RuntimeError(f"{self.address}: {pb.Status.Name(response.status)}")
+        return response.header.etcd.revision
+
+    def fill(self, count: int) -> None:
+        with ThreadPoolExecutor(16) as pool:
+            starts = range(0, count, BATCH)
+            list(pool.map(lambda n: self.apply(creating(min(BATCH, count - n), self.shape, n)), starts))
+
+    def touch(self) -> int:
+        """Change one journal, a different one each time."""
+        self._touches += 1
+        spec = make_spec(self._touches * 37 % 500, self.shape)
+        spec.max_append_rate = 10**6 + self._touches
+        return self.apply(pb.ApplyRequest(changes=[{"upsert": spec, "expect_mod_revision": -1}]))

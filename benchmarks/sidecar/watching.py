@@ -1,0 +1,82 @@
+"""How soon, and in how many bytes, one change reaches every watcher."""
+
+import resource
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from benchmarks.harness import duration, heading, resident_megabytes, row
+from benchmarks.sidecar.target import Target, list_request, v2_request
+from benchmarks.sidecar.wire import Connection, Stream, framed, receive_until
+from journals.spec.journal_pb2 import ListResponseV2
+
+Watchers = list[tuple[Connection, Stream]]
+
+WATCHERS = 50
+CROWD = 2000
+
+
+def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_style: bool) -> None:
+    heading("One change reaches", "Time", "Bytes", "Sooner than Gazette", "Fewer bytes")
+    baseline = _gazette_style(peer) if peer else None
+
+    def report(label: str, result: tuple[float, int]) -> None:
+        ratios = [f"{theirs / ours:,.1f}x" for theirs, ours in zip(baseline, result, strict=True)] if baseline else ["", ""]
+        row(label, duration(result[0]), f"{result[1]:,}", *ratios)
+
+    if baseline:
+        row(f"{WATCHERS} watchers, Gazette", duration(baseline[0]), f"{baseline[1]:,}", "", "")
+    if gazette_style:
+        report(f"{WATCHERS} watchers, Almanac's List", _gazette_style(almanac))
+    for count, label in [(WATCHERS, f"{WATCHERS} watchers"), (1, "1 watcher"), (CROWD, f"{CROWD:,} watchers")]:
+        before, revision = resident_megabytes(pid), almanac.touch()
+        with _watching(almanac, count, "ListV2", v2_request(watch=True, resume_revision=revision)) as watchers:
+            receive_until(watchers, lambda stream: stream.size > 0)
+            results = [_one_change(almanac, watchers, _observed(revision + n)) for n in range(1, 16)]
+            grown = resident_megabytes(pid) - before
+        result = statistics.median(t for t, _ in results), statistics.median_low(size for _, size in results)
+        if count == WATCHERS:
+            report(f"{label}, Almanac's ListV2", result)
+        else:
+            memory = f" ({grown:.0f} MB more)" * (count == CROWD)
+            row(f"{label}, Almanac's ListV2{memory}", duration(result[0]), f"{result[1]:,}", "", "")
+
+
+def _gazette_style(target: Target) -> tuple[float, int]:
+    request = list_request(watch=True, watch_resume={"etcd": {"revision": target.touch()}})
+    with _watching(target, WATCHERS, "List", request) as watchers:
+        time.sleep(0.5)  # a resumed watch is silent, so nothing says when it is in place
+        results = sorted(_one_change(target, watchers, framed(b"")) for _ in range(3))
+    return results[1]
+
+
+def _one_change(target: Target, watchers: Watchers, ending: bytes) -> tuple[float, int]:
+    """From the start of the Apply call until the last watcher has all of it."""
+    for _, stream in watchers:
+        stream.size, stream.tail = 0, b""
+    with ThreadPoolExecutor(1) as pool:
+        started = time.perf_counter()
+        writing = pool.submit(target.touch)
+        receive_until(watchers, lambda stream: stream.tail.endswith(ending))
+        elapsed = time.perf_counter() - started
+        writing.result()
+    return elapsed, sum(stream.size for _, stream in watchers)
+
+
+def _observed(revision: int) -> bytes:
+    return framed(ListResponseV2(observed_revision=revision).SerializeToString())
+
+
+@contextmanager
+def _watching(target: Target, count: int, method: str, request: bytes) -> Iterator[Watchers]:
+    connections = [target.connect() for _ in range(count)]
+    yield [(connection, connection.open(method, request)) for connection in connections]
+    for connection in connections:
+        connection.socket.close()
+
+
+def allow_many_sockets() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
