@@ -65,7 +65,7 @@ def read_choice(value: object, choices: Mapping[str, int], *, by_number: bool) -
     if isinstance(value, str) and value in choices:
         return choices[value]
     number = _number(value) if by_number else None
-    if number is not None and 0 <= number < 2**31:
+    if number is not None and -1 < number < 2**31:
         return int(number)
     raise unexpected(value, f"one of {', '.join(name for name in choices if name != 'INVALID')}")
 
