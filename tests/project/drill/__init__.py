@@ -1,0 +1,1 @@
+"""Work, views and a drain hook that tests can stall, for real processes to load."""
