@@ -146,8 +146,8 @@ def _limited(scope: Message, receive: Receive) -> Receive:
 def _finish(response: Any) -> HttpResponseBase:
     """Only a view's own stream keeps the thread: anyone may ask for a static file and never read it."""
     if isinstance(response, FileResponse):
-        whole = HttpResponse(response.getvalue(), status=response.status_code, headers=response.headers)
-        whole.cookies = response.cookies
+        whole = HttpResponse(response.getvalue(), status=response.status_code)
+        whole.headers, whole.cookies = response.headers, response.cookies
         response.close()
         return whole
     if not response.streaming:

@@ -1,6 +1,7 @@
 """Checks that the database is there, and that its schema is in step with the code."""
 
 import fcntl
+from contextlib import suppress
 
 from django.conf import settings
 from django.core.management import call_command
@@ -29,11 +30,9 @@ def schema_fault() -> str | None:
 
 def explain(error: Error) -> str:
     """One line on why a command could not use the database."""
-    try:
-        if fault := schema_fault():
+    with suppress(Error):
+        if connection.connection and (fault := schema_fault()):
             return fault
-    except Error:
-        pass
     reason = str(error).strip().partition("\n")[0]
     where = settings.DATABASES["default"]["NAME"] if settings.STANDALONE else "at DATABASE_URL"
     return f"cannot use the database {where}: {reason}"

@@ -14,8 +14,13 @@ def sidecar_services(
     setup: Setup, health: Health, address: Address, region: str, tls: Tls | None
 ) -> list[Service]:
     sidecar = Sidecar(region, setup.telemetry.registry, setup.telemetry.tracer)
-    setup.on_stop(sidecar.close)
     health.checks["index"] = lambda: sidecar.ready
+
+    async def close() -> None:
+        if sidecar.ready:  # closing would wait for a load that nobody needs any more
+            await sidecar.close()
+
+    setup.on_stop(close)
     server = GrpcService(
         setup,
         address,

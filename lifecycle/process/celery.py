@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from celery import Celery, bootsteps, signals
-from celery.concurrency.thread import TaskPool
 from celery.worker import state
 from celery.worker.consumer import Consumer
 
@@ -36,11 +35,12 @@ class CeleryService(Service):
 
     async def serve(self, stopping: asyncio.Event) -> None:
         state.should_stop = None
-        working = self._host.in_thread(self._work)
+        working: asyncio.Future[Any] = self._host.in_thread(self._work)
         told = asyncio.create_task(stopping.wait())
         await asyncio.wait([working, told], return_when=asyncio.FIRST_COMPLETED)
         told.cancel()
-        state.should_stop = 0  # an exit code. Calling the worker's stop() from another thread hangs.
+        # An exit code. Calling the worker's stop() from another thread hangs.
+        state.should_stop = 0  # type: ignore[assignment]
         signals.worker_shutting_down.send(sender=self._app.main, sig=None, how="Warm", exitcode=0)
         try:
             await working
@@ -50,7 +50,8 @@ class CeleryService(Service):
 
     def _work(self) -> None:
         self._worker = self._app.WorkController(
-            pool_cls=_Pool,
+            pool_cls="threads",
+            ready_callback=skip_queued_tasks_when_stopping,
             consumer_cls=_Consumer,
             concurrency=self._concurrency,
             without_mingle=True,
@@ -66,21 +67,19 @@ def abandon_tasks(worker: Any) -> None:
     """Give unfinished tasks back to the broker now, rather than after its visibility timeout."""
     if worker and (tasks := worker.consumer.task_consumer):
         worker.consumer.perform_pending_operations()  # acknowledges the tasks that did finish
-        if qos := getattr(tasks.channel, "qos", None):  # AMQP brokers have none, and restore by themselves
-            qos.restore_unacked_once()
+        # Restoring alone would feed the tasks to this worker's own open BRPOP, and lose them.
+        tasks.channel.close()
 
 
-class _Pool(TaskPool):
+def skip_queued_tasks_when_stopping(consumer: Any) -> None:
     """Celery's thread pool would run every prefetched task before it stops."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.executor.submit = functools.partial(self.executor.submit, _unless_stopping)  # type: ignore[method-assign]
+    def unless_stopping(run_task: Callable[..., None], *arguments: object) -> None:
+        if state.should_stop is None:
+            run_task(*arguments)
 
-
-def _unless_stopping(run_task: Callable[..., None], *arguments: object) -> None:
-    if state.should_stop is None:
-        run_task(*arguments)
+    if executor := getattr(consumer.pool, "executor", None):
+        executor.submit = functools.partial(executor.submit, unless_stopping)
 
 
 class _Watch(bootsteps.StartStopStep):
@@ -101,7 +100,7 @@ class _Watch(bootsteps.StartStopStep):
 
 
 class _Consumer(Consumer):
-    class Blueprint(Consumer.Blueprint):
+    class Blueprint(Consumer.Blueprint):  # type: ignore[misc, valid-type]
         default_steps = [*Consumer.Blueprint.default_steps, _Watch]
 
     def __init__(self, *arguments: Any, **options: Any) -> None:

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health_pb2, health_pb2_grpc  # type: ignore[import-untyped]
+from grpc_reflection.v1alpha import reflection  # type: ignore[import-untyped]
 
 from lifecycle.process.app import App
 from lifecycle.process.drain import drain_delay
@@ -99,12 +99,12 @@ class _HealthServicer(health_pb2_grpc.HealthServicer):
             return _Response.SERVICE_UNKNOWN
         return _Response.NOT_SERVING if self._health.failing() else _Response.SERVING
 
-    async def Check(self, request: Any, context: Any) -> _Response:
+    async def Check(self, request: Any, context: Any) -> Any:
         if request.service not in self._names:
             await context.abort(grpc.StatusCode.NOT_FOUND, "unknown service")
         return _Response(status=self._status(request.service))
 
-    async def Watch(self, request: Any, context: Any) -> AsyncIterator[_Response]:
+    async def Watch(self, request: Any, context: Any) -> AsyncIterator[Any]:
         sent = None
         while True:
             if (status := self._status(request.service)) != sent:

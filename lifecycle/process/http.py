@@ -18,8 +18,8 @@ from lifecycle.process.host import Address
 from lifecycle.process.service import Service, Setup, StartupError
 
 Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+Receive = Callable[[], Awaitable[Any]]
+Send = Callable[[Any], Awaitable[None]]
 Application = Callable[[Message, Receive, Send], Awaitable[None]]
 
 
@@ -70,6 +70,10 @@ class HttpService(Service):
     async def shutdown(self, deadline: float) -> None:
         self._server.should_exit = True
 
+    def abort(self) -> None:
+        """Stop without waiting for open requests."""
+        self._server.should_exit = self._server.force_exit = True
+
     async def _handle(self, scope: Message, receive: Receive, send: Send) -> None:
         async def send_and_move_client_on(message: Message) -> None:
             if self._stopping.is_set() and message["type"] == "http.response.start":
@@ -117,7 +121,7 @@ def serve_probes(setup: Setup, address: Address, health: Health) -> None:
     serving = asyncio.create_task(server.serve(asyncio.Event()))
 
     async def stop() -> None:
-        server._server.should_exit = server._server.force_exit = True  # a silent client holds no work
+        server.abort()  # a probe's client is no reason to wait
         await serving
 
     setup.on_stop(stop)

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lifecycle.process.drain import Drain, DrainContext, ServiceReturned, Signalled
 from lifecycle.process.service import Service, Setup, StartupError
 
 # Past the deadline, cancelled Services get this long to hand their work back, and then so do the stop hooks.
-CLEANUP_SECONDS = 0.5
+CLEANUP_SECONDS = 1.5
 # The most that a run lasts past the deadline, clean-up included.
 TELEMETRY_SECONDS = 5
 
@@ -32,6 +33,7 @@ class Run:
         self._cause: asyncio.Future[BaseException] = self._loop.create_future()
         self._stopping = asyncio.Event()
         self._failures: list[str] = []
+        self._exit_code = 0
 
     async def to_end(self, init: Callable[[Setup], Awaitable[Sequence[Service]]]) -> ExitStatus:
         self._setup.process.on_stop_signal(lambda number: self._stop(Signalled(number)))
@@ -60,7 +62,7 @@ class Run:
         await self._finish("shutdown", serving + closing, deadline)
         hooks = asyncio.create_task(self._run_stop_hooks())
         await self._finish("stop", [hooks], max(deadline, self._loop.time() + CLEANUP_SECONDS))
-        status = ExitStatus(1 if self._failures else 0, "\n".join(self._failures))
+        status = ExitStatus(self._exit_code, "\n".join(self._failures))
         if serving:
             self._log.info("process.stopped", extra={"code": status.code})
         await self._flush_telemetry(min(deadline, self._loop.time()) + TELEMETRY_SECONDS)
@@ -73,7 +75,7 @@ class Run:
         async def build() -> None:
             services.extend(await init(self._setup))
 
-        building = asyncio.create_task(self._attempt("init", build()))
+        building: asyncio.Future[Any] = asyncio.create_task(self._attempt("init", build()))
         await asyncio.wait([building, self._cause], return_when=asyncio.FIRST_COMPLETED)
         if building.cancel():
             await asyncio.wait([building], timeout=CLEANUP_SECONDS)
@@ -119,7 +121,9 @@ class Run:
     def _fail(self, step: str, error: BaseException) -> None:
         text = str(error) or type(error).__name__
         self._failures.append(f"{step}: {text}")
+        self._exit_code = 1
         if isinstance(error, StartupError):
+            self._exit_code = error.exit_code
             print(text, file=self._setup.process.stderr)
         else:
             trace = error if error.__traceback__ else None

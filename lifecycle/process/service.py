@@ -12,6 +12,10 @@ from lifecycle.process.telemetry import Telemetry
 class StartupError(Exception):
     """A fault that the operator can fix, such as a port in use. It is reported as one line."""
 
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
 
 @dataclass
 class Setup:

@@ -11,7 +11,7 @@ from typing import Any
 from celery import signals
 
 from lifecycle.process.app import Option, build_app, exit_now
-from lifecycle.process.celery import abandon_tasks
+from lifecycle.process.celery import abandon_tasks, skip_queued_tasks_when_stopping
 from lifecycle.process.host import Process, die_on_next_signal
 from lifecycle.process.service import Service, Setup
 
@@ -26,6 +26,7 @@ class StockWorker(Service, Process):
         self._app.shutdown_plan(self.environ)  # refuses a bad variable now, not at the signal
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._stopped = threading.Event()
+        signals.worker_ready.connect(lambda sender, **_: skip_queued_tasks_when_stopping(sender), weak=False)
         signals.worker_process_init.connect(self._prepare_child, weak=False)
         signals.worker_shutting_down.connect(self._begin, weak=False)
         signals.worker_shutdown.connect(self._end, weak=False)

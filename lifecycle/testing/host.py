@@ -66,7 +66,7 @@ class FakeHost(Host):
         return f"{self._folder}/{address}"
 
     def listen(self, address: Address) -> socket.socket:
-        return socket.create_server(self._path(address), family=socket.AF_UNIX)  # type: ignore[arg-type]
+        return socket.create_server(self._path(address), family=socket.AF_UNIX)
 
     def dial(self, address: Address) -> socket.socket:
         with socket.socket(socket.AF_UNIX) as connection:

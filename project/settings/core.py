@@ -69,7 +69,14 @@ def _postgres() -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL must look like postgres://user:password@host:5432/name"
         ) from None
-    database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
+    # A failover can leave connections silent instead of closed. The kernel would take hours to notice.
+    timeouts = {
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "keepalives_interval": 5,
+        "tcp_user_timeout": 60_000,
+    }
+    database["OPTIONS"] = {**timeouts, **database.get("OPTIONS", {})}
     return {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 

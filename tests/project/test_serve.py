@@ -43,9 +43,10 @@ def test_a_port_in_use_is_one_line(standalone, variable):
     assert answer == (1, f"cannot listen on {address}: Address already in use")
 
 
-def test_a_bad_setting_is_one_line_and_exit_78(standalone):
-    code, line = only_line(standalone, "serve", ALMANAC_DRAIN_HOOK="no.such.hook")
-    assert code == 78 and "ALMANAC_DRAIN_HOOK" in line
+@pytest.mark.parametrize("variable", ["ALMANAC_DRAIN_HOOK", "ALMANAC_AUTH_KEYS"])
+def test_a_bad_setting_is_one_line_and_exit_78(standalone, variable):
+    code, line = only_line(standalone, "serve", "grpc", **{variable: "no.such.thing"})
+    assert code == 78 and variable in line
 
 
 def test_an_unknown_region_is_one_line(standalone):

@@ -62,7 +62,7 @@ class Child:
     def __exit__(self, failure: object, *_: object) -> None:
         self.kill()
         if failure:
-            print(self.log[-8000:])
+            print(self.log[-3000:])
 
 
 class Serving(Child):

@@ -1,14 +1,16 @@
+import os
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError, connection
 from django.utils.crypto import get_random_string
 
 from journals.models import Region
-from lifecycle.process import Service, Setup, main
+from lifecycle.process import Service, Setup, StartupError, main
 from project.database import schema_fault
 from project.roles import ROLES, Roles
 
@@ -38,7 +40,10 @@ class Command(BaseCommand):
         connection.close()
 
         async def init(setup: Setup) -> list[Service]:
-            services = await process.init(setup)
+            try:
+                services = await process.init(setup)
+            except ImproperlyConfigured as error:
+                raise StartupError(str(error), os.EX_CONFIG) from None
             # Only once the ports are ours, or a failed start would use up the one showing of the password.
             await setup.call(self._welcome, process, demo)
             return services
