@@ -1,11 +1,10 @@
 """Checks that the database is there, and that its schema is in step with the code."""
 
 import fcntl
-from contextlib import suppress
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import Error, connection
+from django.db import Error, ProgrammingError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 
@@ -30,9 +29,8 @@ def schema_fault() -> str | None:
 
 def explain(error: Error) -> str:
     """One line on why a command could not use the database."""
-    with suppress(Error):
-        if connection.connection and (fault := schema_fault()):
-            return fault
+    if isinstance(error, ProgrammingError) and (fault := schema_fault()):
+        return fault
     reason = str(error).strip().partition("\n")[0]
     where = settings.DATABASES["default"]["NAME"] if settings.STANDALONE else "at DATABASE_URL"
     return f"cannot use the database {where}: {reason}"

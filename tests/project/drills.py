@@ -7,6 +7,7 @@ import psycopg
 
 from journals.spec import journal_pb2 as pb
 from journals.spec.tokens import Capability, Claims, parse_keys, sign
+from tests.support.journals import spec
 from tests.support.servers import SECRETS, wait_until
 
 DRILL = {"DJANGO_SETTINGS_MODULE": "tests.project.drill.settings"}
@@ -57,11 +58,7 @@ class Client:
     def create(self, count):
         request = pb.ApplyRequest()
         for number in range(count):
-            spec = request.changes.add().upsert
-            spec.name, spec.replication = f"drill/{number:05}", 1
-            spec.labels.labels.add(name="padding", value="x" * 1000)
-            spec.fragment.length, spec.fragment.compression_codec = 2**20, pb.NONE
-            spec.fragment.refresh_interval.seconds = 60
+            request.changes.add(upsert=spec(f"drill/{number:05}", padding="x" * 1000))
         self.channel.unary_unary("/protocol.Journal/Apply")(request.SerializeToString(), **self._call)
 
     def list(self, **fields):

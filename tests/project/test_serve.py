@@ -22,7 +22,8 @@ def only_line(installation, *arguments, **variables):
 
 
 def test_the_first_serve_shows_a_password_once_and_every_role_stops_cleanly(standalone):
-    with Serving(standalone, **HOOK) as server, Client(server.grpc_address) as client:
+    with Serving(standalone, "--demo", **HOOK) as server, Client(server.grpc_address) as client:
+        assert count_journals(client.list()) > 0
         watch = client.list(watch=True)
         next(watch)
         assert server.stop() == 0

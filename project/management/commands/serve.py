@@ -9,6 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError, connection
 from django.utils.crypto import get_random_string
 
+from journals.catalog.demo import load_demo
 from journals.models import Region
 from lifecycle.process import Service, Setup, StartupError, main
 from project.database import schema_fault
@@ -37,6 +38,8 @@ class Command(BaseCommand):
             raise CommandError(fault)
         if not Region.objects.filter(name=region).exists():
             raise CommandError(f"there is no region {region!r}; `almanac regions add` makes one")
+        if demo:
+            load_demo()
         connection.close()
 
         async def init(setup: Setup) -> list[Service]:
@@ -45,12 +48,12 @@ class Command(BaseCommand):
             except ImproperlyConfigured as error:
                 raise StartupError(str(error), os.EX_CONFIG) from None
             # Only once the ports are ours, or a failed start would use up the one showing of the password.
-            await setup.call(self._welcome, process, demo)
+            await setup.call(self._welcome, process)
             return services
 
         main(init, *process.options)
 
-    def _welcome(self, process: Roles, demo: bool) -> None:
+    def _welcome(self, process: Roles) -> None:
         """Speaks to a person, so on standard error: standard output holds only log lines."""
         lines = process.addresses()
         if settings.STANDALONE and (password := _create_first_user()):
