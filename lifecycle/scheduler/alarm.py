@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger("lifecycle.scheduler")
 
 WAKE_TASK = "lifecycle.wake"
-BUCKETS_PER_SECOND = 200
+BUCKETS_PER_SECOND = 40
 SWEEP_SECONDS = 0.5
 # Anything further off is left to a later sweep, so the broker and the workers hold next to nothing.
 HORIZON_SECONDS = 1.0
-# An alarm rings this long before its bucket, which is about what Celery takes to start a task.
-HEAD_START = timedelta(milliseconds=2)
+# An alarm rings this long before its bucket, so that Celery's own delays make nothing late.
+HEAD_START = timedelta(milliseconds=15)
 
 worker_app: "Celery | None" = None
 

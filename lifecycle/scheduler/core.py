@@ -229,6 +229,7 @@ class Scheduler:
         only: Mapping[str, object] | None = None,
         *,
         interrupted: Callable[[], bool] = lambda: False,
+        ahead: timedelta = timedelta(0),
         call_for_help: bool = False,
     ) -> bool:
         """For workers and settling: run one unit of due work in this thread. False if there was none."""
@@ -237,7 +238,9 @@ class Scheduler:
             return self.activity.stopped or interrupted()
 
         with self.activity.working():
-            if should_stop() or not (taken := self.queue.take(only or {}, call_for_help=call_for_help)):
+            if should_stop():
+                return False
+            if not (taken := self.queue.take(only or {}, ahead=ahead, call_for_help=call_for_help)):
                 return False
             Runner(self.queue, self.lateness, should_stop).run(taken)
             return True

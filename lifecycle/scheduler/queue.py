@@ -4,6 +4,7 @@ Taking counts the attempt in a commit of its own, so a handler that kills its wo
 """
 
 import logging
+import time
 import traceback
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -56,9 +57,14 @@ class Queue:
         if not isinstance(self.clock, MockClock):
             alarm.ring_after_commit(self.name, moments)
 
-    def take(self, only: Mapping[str, object], *, call_for_help: bool = False) -> list[Transition]:
-        """The next unit of work: one batch, one lease, one retry, or several that will share a commit."""
-        due = {**only, "run_at <=": self.clock.now()}
+    def take(
+        self, only: Mapping[str, object], *, ahead: timedelta = timedelta(0), call_for_help: bool = False
+    ) -> list[Transition]:
+        """The next unit of work: one batch, one lease, one retry, or several that will share a commit.
+
+        It may be taken `ahead` of its time, but is returned only once all of it is due.
+        """
+        due = {**only, "run_at <=": self.clock.now() + ahead}
         inside_callers = connection.in_atomic_block
         with transaction.atomic():
             if not (heads := self.waiting(due, limit=TRANSITIONS_PER_COMMIT + 1, lock=True)):
@@ -70,7 +76,10 @@ class Queue:
                 store.commit_without_waiting_for_disk()
             state = State.RESERVED if handler.shares_commits and len(unit) > 1 else State.RUNNING
             until = self.clock.now() + (handler.lease or RESERVATION)
-            return store.mark_taken([row.id for row in unit], state, until)
+            taken = store.mark_taken([row.id for row in unit], state, until)
+        while ahead and (early := unit[-1].run_at - self.clock.now()) > timedelta(0):
+            time.sleep(early.total_seconds())
+        return taken
 
     def _unit(self, heads: list[store.Waiting], due: Mapping[str, object]) -> list[store.Waiting]:
         first = heads[0]

@@ -20,6 +20,8 @@ logger = logging.getLogger("lifecycle.scheduler")
 # A wake works until this long after its time, then lets other tasks in. Each sweep sends another.
 TURN = timedelta(seconds=2)
 PROMPT = timedelta(milliseconds=250)
+# About as long as taking lasts, so that a handler starts on time.
+TAKE_AHEAD = timedelta(milliseconds=2)
 TIMES_PER_QUERY = 200
 
 _halted = mmap.mmap(-1, 1)  # shared with prefork children
@@ -50,24 +52,33 @@ def wake(name: str, bucket: int) -> None:
     try:
         for scheduler in _served():
             if scheduler.name == name:
-                _work(scheduler, alarm.time_of(bucket + 1))
+                _work(scheduler, bucket)
     except DatabaseError as error:
         _disconnect(error)
 
 
-def _work(scheduler: Scheduler, bucket_end: datetime) -> None:
+def _work(scheduler: Scheduler, bucket: int) -> None:
     now = scheduler.clock.now
+    start, end = alarm.time_of(bucket), alarm.time_of(bucket + 1)
+    if start > now() + PROMPT:  # the sender's clock is ahead of this one
+        return
     # A wake that was prompt found an idle process, so there may be another.
-    call_for_help = now() < bucket_end + PROMPT
-    while upcoming := scheduler.queue.waiting({"run_at <": max(bucket_end, now())}, limit=1):
-        if (wait := upcoming[0].run_at - now()) > PROMPT:
-            return  # the sender's clock is ahead of this one
-        time.sleep(max(wait.total_seconds(), 0))
-        if not scheduler.run_next(interrupted=is_halted, call_for_help=call_for_help):
+    call_for_help = now() < end + PROMPT
+    _sleep_until(start - TAKE_AHEAD)
+    while upcoming := scheduler.queue.waiting({"run_at <": max(end, now())}, limit=1):
+        _sleep_until(upcoming[0].run_at - TAKE_AHEAD)
+        if scheduler.run_next(interrupted=is_halted, ahead=TAKE_AHEAD, call_for_help=call_for_help):
+            call_for_help = False
+        elif now() < end:  # another process got there first, or it was cancelled
+            time.sleep(TAKE_AHEAD.total_seconds())
+        else:
             return
-        if now() > bucket_end + TURN:
+        if now() > end + TURN:
             return
-        call_for_help = False
+
+
+def _sleep_until(moment: datetime) -> None:
+    time.sleep(max(moment.timestamp() - time.time(), 0))
 
 
 def sweep(scheduler: Scheduler) -> None:

@@ -1,0 +1,1 @@
+"""The Scheduler beside plain Celery ETA tasks, Procrastinate and DBOS."""
