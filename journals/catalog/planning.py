@@ -23,7 +23,7 @@ def chunks(items: Sequence[T], stage: str = "", progress: Progress = no_progress
 
 
 def stored_journals(region: Region, names: Sequence[str]) -> dict[str, Journal]:
-    return {journal.name: journal for journal in Journal.objects.filter(region=region, name__any_of=names)}
+    return {journal.name: journal for journal in Journal.objects.named(region.pk, names)}
 
 
 def plan(

@@ -103,7 +103,7 @@ def _store_labels(region: Region, steps: Sequence[Step]) -> None:
     if ids:
         _delete(Label, journal_id__any_of=list(ids.values()))
     if new := [step.name for step in steps if not step.before]:
-        ids.update(Journal.objects.filter(region=region, name__any_of=new).values_list("name", "id"))
+        ids.update(Journal.objects.named(region.pk, new).values_list("name", "id"))
     region_id = region.pk
     if rows := [
         (region_id, ids[step.name], name, value)

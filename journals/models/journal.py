@@ -1,4 +1,8 @@
-from django.db import models
+import json
+from collections.abc import Iterable
+
+from django.db import connection, models
+from django.db.models.expressions import RawSQL
 
 from journals.models.fields import ByteOrderedText
 from journals.models.region import Region
@@ -12,6 +16,16 @@ class State(models.TextChoices):
     SUSPENDED = "suspended"
     FROZEN = "frozen"
     ACTIVE = "active"
+
+
+class JournalManager(models.Manager["Journal"]):
+    def named(self, region_id: int, names: Iterable[str]) -> models.QuerySet["Journal"]:
+        """One index probe a name. Given a plain list, PostgreSQL scans any region that it thinks is small."""
+        if connection.vendor != "postgresql":
+            return self.filter(region_id=region_id, name__any_of=list(names))
+        probe = f"SELECT id FROM {self.model._meta.db_table} WHERE region_id = %s AND name = wanted"
+        ids = f"id = ANY(ARRAY(SELECT ({probe}) FROM json_array_elements_text(%s) AS wanted))"
+        return self.filter(RawSQL(ids, (region_id, json.dumps(list(names))), models.BooleanField()))
 
 
 class Journal(models.Model):
@@ -33,6 +47,8 @@ class Journal(models.Model):
     cluster_revision = models.BigIntegerField(default=0)
     encoded_route = models.BinaryField(default=b"")
     route_revision = models.BigIntegerField(default=0)
+
+    objects = JournalManager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["region", "name"], name="journal_name_in_region")]

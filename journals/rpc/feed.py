@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 
 from journals.models import Change, Journal, Region, State
 from journals.rpc.entries import Entry, make_entry
@@ -110,7 +111,8 @@ def read_deltas(head: Head, start: Position) -> list[Delta] | None:
     if not rows:
         return None
     unfinished_revision = rows.pop()[0] if len(rows) > CHANGES_PER_READ else None
-    routes = _read_routes(head, name__any_of=[row[2] for row in rows]) if head.route_revision else {}
+    names = [row[2] for row in rows]
+    routes = _routes(Journal.objects.named(head.region_id, names)) if head.route_revision else {}
     deltas = []
     for revision, group in groupby(rows, itemgetter(0)):
         delta = Delta(start, Position(revision), {}, {})
@@ -129,13 +131,11 @@ def read_deltas(head: Head, start: Position) -> list[Delta] | None:
 
 
 def read_moved_routes(head: Head, since: int) -> dict[str, bytes]:
-    return _read_routes(head, route_revision__gt=since)
+    return _routes(Journal.objects.filter(region_id=head.region_id, route_revision__gt=since))
 
 
-def _read_routes(head: Head, **condition: Any) -> dict[str, bytes]:
-    return dict(
-        Journal.objects.filter(region_id=head.region_id, **condition).values_list("name", "encoded_route")
-    )
+def _routes(journals: QuerySet[Journal]) -> dict[str, bytes]:
+    return dict(journals.values_list("name", "encoded_route"))
 
 
 def _query(sql: str, parameters: Any) -> list[Any]:
