@@ -18,17 +18,35 @@ from tests.support.serving import Child
 ONE_NAME = f"name={journal_name(7)}"
 
 
-def compare(label: str, targets: list[Target], work: Callable[[Target], object], rounds: int = 7) -> None:
-    ours, *peers = medians(*(partial(work, target) for target in targets), rounds=rounds)
+def report(label: str, timings: list[float]) -> None:
+    ours, *peers = timings
     row(label, duration(ours), *([duration(peers[0]), f"{peers[0] / ours:.1f}x"] if peers else ["", ""]))
 
 
+def compare(label: str, targets: list[Target], work: Callable[[Target], object], rounds: int = 7) -> None:
+    for target in targets:
+        target.reconnect()
+    report(label, medians(*(partial(work, target) for target in targets), rounds=rounds))
+
+
+def compare_writing(
+    label: str, targets: list[Target], timed: Callable[[Target, int], float], rounds: int
+) -> None:
+    """One server after the other: Gazette reassigns its journals after a write, and would slow the next in turn."""
+    timings = []
+    for target in targets:
+        target.reconnect()
+        timings.append(statistics.median(timed(target, number) for number in range(rounds)))
+        target.settle()
+    report(label, timings)
+
+
 def measure_apply(targets: list[Target], start: int, batches: int) -> None:
-    shape = targets[0].shape
-    requests = [creating(BATCH, shape, start + number * BATCH) for number in range(batches)]
-    queues = {target: iter(requests) for target in targets}
-    compare(f"Apply, {BATCH} new journals", targets, lambda t: t.apply(next(queues[t])), batches - 1)
-    compare("Apply, one journal", targets, Target.touch, 30)
+    requests = [creating(BATCH, targets[0].shape, start + number * BATCH) for number in range(batches)]
+    compare_writing(
+        f"Apply, {BATCH} new journals", targets, lambda t, n: seconds(lambda: t.apply(requests[n])), batches
+    )
+    compare_writing("Apply, one journal", targets, lambda target, _: seconds(target.touch), 21)
 
 
 def measure_lists(targets: list[Target]) -> None:
@@ -54,28 +72,36 @@ def measure_lists(targets: list[Target]) -> None:
     def batched(target: Target) -> None:
         _call(*(("ListV2", v2_request(batched=True)) if target is targets[0] else ("List", b"")), target)
 
-    def after_write(target: Target) -> float:
+    def after_write(target: Target, _: int) -> float:
         target.touch()
         return seconds(partial(_call, "List", list_request("shard=s07"), target))
 
     compare("batched ListV2 beside Gazette's List, everything", targets, batched)
-    compare("List, everything, decoded by grpcio", targets, lambda t: sum(len(r.journals) for r in t.stub.list()))
+    compare(
+        "List, everything, decoded by grpcio", targets, lambda t: sum(len(r.journals) for r in t.stub.list())
+    )
     compare("List, 1% scattered, decoded by grpcio", targets, lambda t: list(t.stub.list("shard=s07")), 31)
-    ours, *peers = (statistics.median(after_write(target) for _ in range(15)) for target in targets)
-    row("List, 1% scattered, just after a write", duration(ours), *([duration(peers[0]), f"{peers[0] / ours:.1f}x"] if peers else ["", ""]))
+    compare_writing("List, 1% scattered, just after a write", targets, after_write, 15)
 
 
 def measure_beside_bare(installation: Installation, almanac: Target, selector: str) -> None:
+    almanac.reconnect()
     one, many = v2_request(ONE_NAME), v2_request(selector)
-    answers = {each: list(almanac.connection.call("ListV2", each, keep=True).messages()) for each in (one, many)}
+    answers = {
+        each: list(almanac.connection.call("ListV2", each, keep=True).messages()) for each in (one, many)
+    }
     recording, port = installation.folder / "answers", free_port()
     recording.write_bytes(pickle.dumps(answers))
     command = [sys.executable, "-m", "benchmarks.sidecar.bare", f"127.0.0.1:{port}", str(recording)]
     with Child(installation, command):
         wait_until(lambda: is_listening(port))
         targets = [almanac, Target(f"127.0.0.1:{port}", almanac.token, almanac.shape)]
+        targets[1].reconnect()
         heading("ListV2", "Almanac", "bare grpcio", "Almanac's time over bare's")
-        for label, request, rounds in [("one name", one, 501), (f"{len(answers[many]):,} journals, one a message", many, 3)]:
+        for label, request, rounds in [
+            ("one name", one, 501),
+            (f"{len(answers[many]):,} journals, one a message", many, 3),
+        ]:
             ours, bare = medians(*(partial(_call, "ListV2", request, t) for t in targets), rounds=rounds)
             row(label, duration(ours), duration(bare), f"{ours / bare:.2f}x")
 
@@ -84,7 +110,12 @@ def measure_beside_bare(installation: Installation, almanac: Target, selector: s
         while not waits or not streaming.done():
             waits.append(seconds(partial(_call, "ListV2", one, almanac)))
             time.sleep(0.01)
-    row("one name meanwhile: median, worst", f"{duration(statistics.median(waits))}, {duration(max(waits))}", "", "")
+    row(
+        "one name meanwhile: median, worst",
+        f"{duration(statistics.median(waits))}, {duration(max(waits))}",
+        "",
+        "",
+    )
 
 
 def measure_slow_readers(almanac: Target, pid: int) -> None:

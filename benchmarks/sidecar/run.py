@@ -17,7 +17,9 @@ PARTS = ("list", "bare", "watch")
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", metavar="HOST:PORT", help="an empty, throwaway broker; keys in GAZETTE_KEYS")
+    parser.add_argument(
+        "--peer", metavar="HOST:PORT", help="an empty, throwaway broker; keys in GAZETTE_KEYS"
+    )
     parser.add_argument("--journals", type=int, default=100_000)
     parser.add_argument("--shape", choices=SHAPES, default="typical")
     parser.add_argument("--database", choices=DATABASES, default="postgres")
@@ -37,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     with installed(options.database) as installation:
         load(installation, preloaded, options.shape)
+        if peer:
+            peer.settle()
         started = time.perf_counter()
         with Serving(installation, "grpc") as server:
             ready = time.perf_counter() - started

@@ -1,6 +1,9 @@
 """A server under measurement. Almanac and Gazette are driven by the same code."""
 
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 from benchmarks.data import make_edits, make_spec
@@ -26,15 +29,30 @@ def creating(count: int, shape: str, start: int) -> pb.ApplyRequest:
     return request_from_edits(make_edits(count, shape, start))
 
 
+def _idle_seconds() -> float:
+    return float(Path("/proc/uptime").read_text().split()[1])
+
+
 class Target:
     def __init__(self, address: str, token: str, shape: str) -> None:
         self.address, self.token, self.shape = address, token, shape
         self.stub = Stub(address, token)
-        self.connection = self.connect()
         self._touches = 0
 
     def connect(self, window: int = LARGE_WINDOW) -> Connection:
         return Connection(self.address, self.token, window)
+
+    def reconnect(self) -> None:
+        """Servers drop a connection that leaves their pings unanswered, as an idle one of these does."""
+        self.connection = self.connect()
+
+    def settle(self) -> None:
+        """Wait, for up to half a minute, until the work that writes left behind no longer loads the machine."""
+        for _ in range(60):
+            idle = _idle_seconds()
+            time.sleep(0.5)
+            if _idle_seconds() - idle > 0.5 * ((os.cpu_count() or 1) - 0.3):
+                return
 
     def names(self, selector: str = "") -> list[str]:
         return [journal.spec.name for response in self.stub.list(selector) for journal in response.journals]

@@ -23,16 +23,26 @@ def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_styl
     baseline = _gazette_style(peer) if peer else None
 
     def report(label: str, result: tuple[float, int]) -> None:
-        ratios = [f"{theirs / ours:,.1f}x" for theirs, ours in zip(baseline, result, strict=True)] if baseline else ["", ""]
+        ratios = (
+            [f"{theirs / ours:,.1f}x" for theirs, ours in zip(baseline, result, strict=True)]
+            if baseline
+            else ["", ""]
+        )
         row(label, duration(result[0]), f"{result[1]:,}", *ratios)
 
     if baseline:
         row(f"{WATCHERS} watchers, Gazette", duration(baseline[0]), f"{baseline[1]:,}", "", "")
     if gazette_style:
         report(f"{WATCHERS} watchers, Almanac's List", _gazette_style(almanac))
-    for count, label in [(WATCHERS, f"{WATCHERS} watchers"), (1, "1 watcher"), (CROWD, f"{CROWD:,} watchers")]:
+    for count, label in [
+        (WATCHERS, f"{WATCHERS} watchers"),
+        (1, "1 watcher"),
+        (CROWD, f"{CROWD:,} watchers"),
+    ]:
         before, revision = resident_megabytes(pid), almanac.touch()
-        with _watching(almanac, count, "ListV2", v2_request(watch=True, resume_revision=revision)) as watchers:
+        with _watching(
+            almanac, count, "ListV2", v2_request(watch=True, resume_revision=revision)
+        ) as watchers:
             receive_until(watchers, lambda stream: stream.size > 0)
             results = [_one_change(almanac, watchers, _observed(revision + n)) for n in range(1, 16)]
             grown = resident_megabytes(pid) - before
@@ -49,6 +59,7 @@ def _gazette_style(target: Target) -> tuple[float, int]:
     with _watching(target, WATCHERS, "List", request) as watchers:
         time.sleep(0.5)  # a resumed watch is silent, so nothing says when it is in place
         results = sorted(_one_change(target, watchers, framed(b"")) for _ in range(3))
+    target.settle()
     return results[1]
 
 

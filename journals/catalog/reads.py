@@ -4,7 +4,9 @@ import operator
 from collections.abc import Iterable
 from functools import reduce
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.expressions import RawSQL
+from django.db.models.lookups import IsNull
 
 from journals.catalog.access import Actor
 from journals.catalog.errors import NotFound
@@ -19,7 +21,7 @@ LAST_CHARACTER = "\U0010ffff"
 
 def select(region: Region, selector: Selector = EVERYTHING, *, actor: Actor) -> QuerySet[Journal]:
     """The matching journals that the actor reaches, pending ones included, in name order."""
-    journals = Journal.objects.filter(_matching(region, selector), region=region).order_by("name")
+    journals = Journal.objects.filter(_in(region), _matching(region, selector)).order_by("name")
     if actor.reaches_all_of(region):
         return journals
     return journals.filter(_any(_matching(region, scope) for scope in actor.selectors_in(region)))
@@ -38,15 +40,23 @@ def starting_with(field: str, prefix: str) -> Q:
     return Q(**{f"{field}__gte": prefix, f"{field}__lt": prefix + LAST_CHARACTER})
 
 
+def _in(region: Region) -> Q:
+    """Hides which region it is. PostgreSQL takes a new one to be empty, and then plans quadratic joins."""
+    return Q(region_id=RawSQL("SELECT %s", [region.pk]))
+
+
 def _matching(region: Region, selector: Selector) -> Q:
-    return Q(*(~_meeting(region, c) if c.exclude else _meeting(region, c) for c in selector.clauses))
+    return Q(*(_meeting(region, clause) for clause in selector.clauses))
 
 
 def _meeting(region: Region, clause: Clause) -> Q:
     if clause.name == "name":
-        return _accepted("name", clause)
-    labels = Label.objects.filter(_accepted("value", clause), region=region, name=clause.name)
-    return Q(Exists(labels.filter(journal_id=OuterRef("id"))))
+        return ~_accepted("name", clause) if clause.exclude else _accepted("name", clause)
+    labels = Label.objects.filter(_accepted("value", clause), name=clause.name, journal_id=OuterRef("id"))
+    if clause.exclude:
+        # One probe a journal. NOT EXISTS turns quadratic for a label that is newer than the statistics.
+        return Q(IsNull(Subquery(labels.values("name")[:1]), True))
+    return Q(Exists(labels.filter(_in(region))))
 
 
 def _accepted(field: str, clause: Clause) -> Q:

@@ -20,6 +20,9 @@ COMMITS_CHANNEL = "almanac_commits"
 # Sent inside the transaction with `region`, `steps` and `cause`, once the steps are stored.
 stored = Signal()
 
+# After a write this large, searches would be slow until autovacuum came round.
+ANALYZE_AFTER = 20_000
+
 _JOURNAL_COLUMNS = (
     "region_id, name, encoded_spec, state, flags_before_delete, create_revision, mod_revision, "
     "created_at, modified_at, cluster_revision, encoded_route, route_revision"
@@ -49,6 +52,8 @@ def store(region: Region, steps: Sequence[Step], cause: Cause, progress: Progres
             _store_chunk(region, chunk, cause, now)
         Region.objects.filter(pk=region.pk).update(revision=region.revision)
         announce(region)
+        if len(steps) >= ANALYZE_AFTER and connection.vendor == "postgresql":
+            transaction.on_commit(_refresh_statistics, robust=True)
         stored.send(Region, region=region, steps=steps, cause=cause)
     return region.revision
 
@@ -57,6 +62,12 @@ def announce(region: Region) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_notify(%s, %s)", [COMMITS_CHANNEL, str(region.pk)])
+
+
+def _refresh_statistics() -> None:
+    tables = ", ".join(model._meta.db_table for model in (Journal, Label, Change))
+    with connection.cursor() as cursor:
+        cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
 
 def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) -> None:
