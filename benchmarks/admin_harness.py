@@ -1,0 +1,81 @@
+"""Times HTTP calls beside stock ones, on one `serve web` and a PostgreSQL catalog that grows between rounds."""
+
+import argparse
+import secrets
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import requests
+
+from benchmarks.harness import duration, heading, installed, load, medians, row
+from tests.support.serving import Serving
+
+SIGN_IN = "/admin/login/"
+
+
+class Call(NamedTuple):
+    name: str
+    path: str
+    stock_path: str = ""
+
+
+class Catalog(NamedTuple):
+    """`size` journals from benchmarks.data. `get` sends a superuser's session and API token."""
+
+    size: int
+    get: Callable[[str], requests.Response]
+
+
+Suite = Callable[[Catalog], list[Call]]
+
+
+def compare(argv: Sequence[str] | None, description: str | None, *suites: Suite) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--journals", type=int, nargs="+", default=[20_000, 200_000, 1_000_000])
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args(argv)
+    password = secrets.token_urlsafe()
+    with installed() as installation:
+        installation.environment["DJANGO_SUPERUSER_PASSWORD"] = password
+        installation.run("createsuperuser", "--noinput", "--username=benchmark", "--email=")
+        token = installation.run("token", "api", "benchmark").stdout.strip()
+        with Serving(installation, "web", DJANGO_SETTINGS_MODULE="benchmarks.admin_settings") as server:
+            get = partial(_get, _signed_in(server.url, password, token), server.url)
+            sign_in_page = partial(_get, _session(), server.url, SIGN_IN)
+            loaded = 0
+            smallest: dict[str, float] = {}
+            for size in sorted(options.journals):
+                load(installation, size - loaded, start=loaded)
+                loaded = size
+                [sign_in] = medians(sign_in_page, rounds=options.rounds)
+                heading(f"{size:,} journals", "Almanac", "Stock", "Stock / Almanac", "Against the smallest")
+                row("Sign-in page", duration(sign_in), "", "", "")
+                for call in (call for suite in suites for call in suite(Catalog(size, get))):
+                    rivals = (partial(get, path) for path in (call.path, call.stock_path) if path)
+                    ours, *stock = medians(*rivals, rounds=options.rounds)
+                    beside = (duration(stock[0]), f"{stock[0] / ours:.1f}x") if stock else ("", "")
+                    growth = ours / smallest.setdefault(call.name, ours)
+                    row(call.name, duration(ours), *beside, f"{growth:.1f}x")
+
+
+def _session() -> requests.Session:
+    session = requests.Session()
+    session.trust_env = False  # no proxy
+    return session
+
+
+def _signed_in(url: str, password: str, token: str) -> requests.Session:
+    session = _session()
+    csrf_token = _get(session, url, SIGN_IN).cookies["csrftoken"]
+    form = {"username": "benchmark", "password": password, "csrfmiddlewaretoken": csrf_token}
+    session.post(url + SIGN_IN, form).raise_for_status()
+    session.headers["Authorization"] = f"Bearer {token}"
+    return session
+
+
+def _get(session: requests.Session, url: str, path: str) -> requests.Response:
+    response = session.get(url + path, allow_redirects=False)
+    if response.status_code != 200:
+        raise RuntimeError(f"GET {path} answered {response.status_code}: {response.text[:500]}")
+    return response

@@ -1,0 +1,28 @@
+"""The project's addresses, and what a Django developer would write first over the same tables."""
+
+from typing import Any
+
+from django.urls import path
+from unfold.admin import ModelAdmin
+from unfold.sites import UnfoldAdminSite
+
+from journals.admin.paging import PAGE_SIZE
+from journals.models import Journal
+from project import urls
+
+
+class StockJournalAdmin(ModelAdmin):
+    list_display = ["name", "state", "labels"]
+    list_per_page = PAGE_SIZE
+    ordering = ["name"]
+    search_fields = ["name"]
+
+    def lookup_allowed(self, *_: Any) -> bool:
+        """Lets `?label__name=tenant&label__value=t007` stand in for a selector."""
+        return True
+
+
+stock = UnfoldAdminSite("stock")
+stock.register(Journal, StockJournalAdmin)
+
+urlpatterns = [*urls.urlpatterns, path("stock/admin/", stock.urls)]

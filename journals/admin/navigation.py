@@ -1,0 +1,76 @@
+"""The admin's sections, and addresses that stay within a region."""
+
+from typing import Any, NamedTuple
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from journals.catalog.access import Actor, Role
+from journals.catalog.users import actor_for
+from journals.models import DEFAULT_REGION
+
+
+class Section(NamedTuple):
+    title: str
+    icon: str
+    route: str
+    role: Role = Role.VIEWER
+    by_region: bool = True
+
+
+DASHBOARD = Section("Dashboard", "space_dashboard", "dashboard", by_region=False)
+JOURNALS = Section("Journals", "library_books", "journals_journal_changelist")
+SELECTORS = Section("Saved selectors", "bookmarks", "journals_selector_changelist")
+IMPORT = Section("Import YAML", "upload_file", "import", Role.OPERATOR)
+HISTORY = Section("History", "history", "journals_change_changelist")
+UPCOMING = Section("Upcoming", "schedule", "upcoming")
+OPERATIONS = Section("Operations", "stacks", "journals_operation_changelist")
+POLICIES = Section("Policies", "policy", "journals_policy_changelist")
+REGIONS = Section("Regions", "public", "journals_region_changelist", by_region=False)
+TOKENS = Section("API tokens", "key", "tokens", by_region=False)
+
+_GROUPS = {
+    "": [DASHBOARD],
+    "Catalog": [JOURNALS, IMPORT],
+    "Lifecycle": [],
+    "Settings": [
+        TOKENS,
+        Section("Users", "person", "auth_user_changelist", Role.ADMIN, by_region=False),
+        Section("Groups", "group", "auth_group_changelist", Role.ADMIN, by_region=False),
+        Section("Grants", "lock_open", "journals_grant_changelist", Role.ADMIN, by_region=False),
+    ],
+}
+
+
+def actor_of(request: Any) -> Actor:
+    if not hasattr(request, "actor"):
+        request.actor = actor_for(request.user)
+    return request.actor
+
+
+def encode_query(**query: object) -> str:
+    """The default region and empty parameters are left out."""
+    if str(query.get("region")) == DEFAULT_REGION:
+        del query["region"]
+    return urlencode({key: value for key, value in query.items() if value}, safe="/,=")
+
+
+def address(route: str, /, *arguments: object, **query: object) -> str:
+    text = encode_query(**query)
+    return reverse(f"admin:{route}", args=arguments) + (text and f"?{text}")
+
+
+def sidebar(request: Any) -> list[dict[str, Any]]:
+    """For Unfold's SIDEBAR["navigation"] setting."""
+    actor = actor_of(request)
+    current, region = getattr(request, "place", (None, None))
+
+    def item(section: Section) -> dict[str, Any]:
+        link = address(section.route, region=section.by_region and region)
+        active = section == current if current else request.path.startswith(link)
+        return {"title": section.title, "icon": section.icon, "link": link, "active": active}
+
+    return [
+        {"title": title, "items": [item(section) for section in sections if actor.has_role(section.role)]}
+        for title, sections in _GROUPS.items()
+    ]
