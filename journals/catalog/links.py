@@ -1,6 +1,6 @@
 """A link's status, and the steps in its life that an operator takes."""
 
-from django.db.models import F
+import uuid
 
 from journals.catalog.errors import Refused
 from journals.catalog.storage import announce, locked
@@ -10,7 +10,7 @@ from journals.models.link import Intent, Link
 
 def link_status(region: Region) -> Link | None:
     """None for a standalone region."""
-    return Link.objects.filter(region=region).first()
+    return Link.objects.select_related("region").filter(region=region).first()
 
 
 def accept_link(region: Region) -> None:
@@ -68,7 +68,7 @@ def _stopped_link(region: Region) -> Link:
 
 
 def _restart(region: Region) -> None:
-    Link.objects.filter(region=region).update(stopped="", problem="", generation=F("generation") + 1)
+    Link.objects.filter(region=region).update(stopped="", problem="", generation=uuid.uuid4())
 
 
 def _forget_cluster(region: Region) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from journals.catalog.errors import Refused
+from journals.catalog.forwarding import as_the_cluster_allows, write_through
+from journals.catalog.links import link_status
 from journals.catalog.planning import plan
 from journals.catalog.steps import Cause, Decide, Plan, Progress, no_progress
 from journals.catalog.storage import locked, store
@@ -22,12 +23,28 @@ def write(
     """Make each named journal what `decide` says, as one revision.
 
     One journal's problem is raised and nothing is written, unless `partial` asks for the others to go ahead.
+    In a linked region the cluster comes first, and a large write is several revisions: see `write_through`.
     """
+    link = link_status(region) if region.is_linked else None
+    if not link:
+        with locked(region) as region:
+            if not region.is_linked:
+                result = plan(
+                    region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress
+                )
+                if not partial:
+                    result.raise_first_problem()
+                result.revision = store(region, result.steps, cause, progress)
+                return result
+            link = link_status(region)
+            assert link
+    return write_through(link, names, decide, cause, partial, rewrite_unchanged, progress)
+
+
+def preview(
+    region: Region, names: Sequence[str], decide: Decide, cause: Cause, *, progress: Progress = no_progress
+) -> Plan:
+    """What `write` would do."""
     if region.is_linked:
-        raise Refused(f"region {region} follows a Gazette cluster and is read-only")
-    with locked(region) as region:
-        result = plan(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
-        if not partial:
-            result.raise_first_problem()
-        result.revision = store(region, result.steps, cause, progress)
-    return result
+        decide = as_the_cluster_allows(decide, cause)
+    return plan(region, names, decide, cause, progress=progress)

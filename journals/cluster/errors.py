@@ -4,3 +4,7 @@ class ClusterError(Exception):
 
 class Rejected(ClusterError):
     """The broker answered, and did nothing."""
+
+
+class TimedOut(ClusterError):
+    pass

@@ -1,0 +1,5 @@
+"""Follows Gazette clusters into the catalog."""
+
+from journals.link.service import LinkService
+
+__all__ = ["LinkService"]

@@ -1,3 +1,5 @@
+import uuid
+
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -90,7 +92,7 @@ class Migration(migrations.Migration):
                 ("offered_cluster_id", models.CharField(blank=True, max_length=20)),
                 ("offered_nothing", models.BooleanField(default=False)),
                 ("accepted", models.BooleanField(default=False)),
-                ("generation", models.BigIntegerField(default=0)),
+                ("generation", models.UUIDField(default=uuid.uuid4)),
                 ("follower", models.CharField(blank=True, max_length=300)),
                 ("leased_until", models.DateTimeField(null=True)),
             ],

@@ -1,5 +1,6 @@
 """How following a cluster is going, and the writes that are on their way to it."""
 
+import uuid
 from datetime import timedelta
 
 from django.db import models
@@ -28,8 +29,8 @@ class Link(models.Model):
     offered_nothing = models.BooleanField(default=False)
     # Set from an operator's consent until the next snapshot is mirrored.
     accepted = models.BooleanField(default=False)
-    # Counts operators' edits, so that a snapshot taken before one is not mirrored after it.
-    generation = models.BigIntegerField(default=0)
+    # New after each such decision or edit, so that what was read before one is not mirrored after it.
+    generation = models.UUIDField(default=uuid.uuid4)
 
     follower = models.CharField(max_length=300, blank=True)
     leased_until = models.DateTimeField(null=True)
