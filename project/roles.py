@@ -40,6 +40,10 @@ class Roles:
             services += sidecar_services(setup, self._health, self._grpc_address, self._region, self._tls)
         if "worker" in self._roles:
             services.append(self._worker(setup))
+        if "link" in self._roles:
+            from journals.link import LinkService
+
+            services.append(LinkService(setup))
         return services
 
     def _web(self, setup: Setup) -> Service:

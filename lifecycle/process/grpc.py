@@ -17,6 +17,8 @@ from lifecycle.process.service import Service, Setup, StartupError
 
 _Response = health_pb2.HealthCheckResponse
 _WATCH_INTERVAL = 0.1
+# After the last call, clients get this long to receive its end before their connections are closed.
+_LINGER_SECONDS = 1
 
 
 def grpc_defaults(app: App) -> None:
@@ -47,8 +49,11 @@ class GrpcService(Service):
         self._end_streams = end_streams
         self._started = asyncio.Event()
         self._stopped = asyncio.Event()
+        self._calls = _OpenCalls()
         # gRPC's default would let a second process share the port, and take half of its calls.
-        self._server = grpc.aio.server(handlers=handlers, options=[*options, ("grpc.so_reuseport", 0)])
+        self._server = grpc.aio.server(
+            handlers=[self._calls, *handlers], options=[*options, ("grpc.so_reuseport", 0)]
+        )
         self._health = _HealthServicer(health, service_names)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         names = [*service_names, "grpc.health.v1.Health", reflection.SERVICE_NAME]
@@ -78,12 +83,27 @@ class GrpcService(Service):
         self._health.closed = True
         self._end_streams()
         try:
-            await asyncio.shield(stopping)
-        except asyncio.CancelledError:
-            await self._host.outside(self._server.stop(None))
-            raise
+            # gRPC waits for every client to hang up, which one that is idle or gone may never do.
+            while not stopping.done():
+                busy = set(self._calls.open)
+                await asyncio.wait(busy or [stopping], timeout=None if busy else _LINGER_SECONDS)
+                if not busy and not self._calls.open:
+                    break
         finally:
+            await self._host.outside(self._server.stop(None))
             self._stopped.set()
+
+
+class _OpenCalls(grpc.GenericRpcHandler):
+    """Handles nothing, but is asked first, in each call's own task. An interceptor would cost per message."""
+
+    def __init__(self) -> None:
+        self.open: set[asyncio.Future[None]] = set()
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> None:
+        if call := asyncio.current_task():
+            self.open.add(call)
+            call.add_done_callback(self.open.discard)
 
 
 class _HealthServicer(health_pb2_grpc.HealthServicer):

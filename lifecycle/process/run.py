@@ -11,8 +11,8 @@ from lifecycle.process.service import Service, Setup, StartupError
 
 # Past the deadline, cancelled Services get this long to hand their work back, and then so do the stop hooks.
 CLEANUP_SECONDS = 1.5
-# The most that a run lasts past the deadline, clean-up included.
-TELEMETRY_SECONDS = 5
+# The most that a run lasts past the deadline, clean-up included. With the exit itself, under 5 s.
+TELEMETRY_SECONDS = 4.5
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ def test_after_the_drain_watches_end_at_once_and_open_listings_finish(installati
             list(watch)
         assert watch.code() == grpc.StatusCode.UNAVAILABLE
         assert notes(installation) == ["hook received SIGTERM"]
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.wait(1.5)  # longer than a server with no open call lingers
         assert server.get("/healthz")[0] == 200
         assert count_journals([first, *listing]) == JOURNALS
         assert server.wait() == 0

@@ -6,6 +6,7 @@ import threading
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from lifecycle.process import Address
 from tests.project.drills import DRILL, HOOK, Client, count_journals, notes, wait_for_note
 from tests.support.installation import Installation
 from tests.support.servers import Postgres, free_port, wait_until
@@ -26,7 +27,8 @@ def test_the_first_serve_shows_a_password_once_and_every_role_stops_cleanly(stan
         assert count_journals(client.list()) > 0
         watch = client.list(watch=True)
         next(watch)
-        assert server.stop() == 0
+        with socket.create_connection(Address.parse(server.grpc_address)):  # never speaks or hangs up
+            assert server.stop() == 0
         [password] = re.findall(r"Sign in as admin with the password (\w{20})", server.log)
         assert server.log.count(password) == 1
         assert f"{server.url}/admin/" in server.log and server.grpc_address in server.log
