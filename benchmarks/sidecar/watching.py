@@ -10,12 +10,14 @@ from contextlib import contextmanager
 from benchmarks.harness import duration, heading, resident_megabytes, row
 from benchmarks.sidecar.target import Target, list_request, v2_request
 from benchmarks.sidecar.wire import Connection, Stream, framed, receive_until
-from journals.spec.journal_pb2 import ListResponseV2
+from journals.spec.journal_pb2 import ListResponse, ListResponseV2
 
 Watchers = list[tuple[Connection, Stream]]
 
 WATCHERS = 50
 CROWD = 2000
+# A message with no journals. Gazette's encoder gives it an empty header.
+END_OF_SNAPSHOT = framed(b""), framed(ListResponse(header={"process_id": {}, "route": {}, "etcd": {}}).SerializeToString())
 
 
 def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_style: bool) -> None:
@@ -58,12 +60,12 @@ def _gazette_style(target: Target) -> tuple[float, int]:
     request = list_request(watch=True, watch_resume={"etcd": {"revision": target.touch()}})
     with _watching(target, WATCHERS, "List", request) as watchers:
         time.sleep(0.5)  # a resumed watch is silent, so nothing says when it is in place
-        results = sorted(_one_change(target, watchers, framed(b"")) for _ in range(3))
+        results = sorted(_one_change(target, watchers, END_OF_SNAPSHOT) for _ in range(3))
     target.settle()
     return results[1]
 
 
-def _one_change(target: Target, watchers: Watchers, ending: bytes) -> tuple[float, int]:
+def _one_change(target: Target, watchers: Watchers, ending: bytes | tuple[bytes, ...]) -> tuple[float, int]:
     """From the start of the Apply call until the last watcher has all of it."""
     for _, stream in watchers:
         stream.size, stream.tail = 0, b""

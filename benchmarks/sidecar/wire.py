@@ -120,7 +120,9 @@ def receive_until(streams: Iterable[tuple[Connection, Stream]], done: Callable[[
         for pair in streams:
             waiting.register(pair[0].socket, selectors.EVENT_READ, pair)
         while waiting.get_map():
-            for key, _ in waiting.select():
+            if not (ready := waiting.select(60)):
+                raise TimeoutError("a watch went silent")
+            for key, _ in ready:
                 connection, stream = key.data
                 connection.receive()
                 if stream.ended:

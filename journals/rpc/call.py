@@ -11,6 +11,8 @@ from journals.spec.tokens import LEEWAY_SECONDS, Claims
 
 # A client that reads nothing for this long is let go, with the old snapshot that it keeps alive.
 STALL_SECONDS = 300.0
+# Fits any client's window, so writing it as a call's first message does not wait.
+SMALL_MESSAGE_BYTES = 1000
 
 
 class Ended(Exception):
@@ -26,6 +28,7 @@ class Call:
         # True while it waits for something that a shutdown should not wait for.
         self.is_open_ended = False
         self._context = context
+        self._headers_sent = False
         self._writing_since: float | None = None
         self._timeout = asyncio.timeout(claims.expires_at + LEEWAY_SECONDS - time.time())
         self._ending = grpc.StatusCode.UNAUTHENTICATED, "the token has expired"
@@ -43,6 +46,10 @@ class Call:
         write = self._context.write
         for message in messages:
             self._writing_since = time.monotonic()
+            if not self._headers_sent and len(message) > SMALL_MESSAGE_BYTES:
+                # Once a write that carries the headers is interrupted, grpcio can send no status.
+                await self._context.send_initial_metadata(())
+            self._headers_sent = True
             await write(message)
         self._writing_since = None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
-from opentelemetry.trace import SpanKind, StatusCode, Tracer
+from opentelemetry.trace import SpanKind, StatusCode, Tracer, use_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Gauge, Histogram
 
@@ -44,7 +44,12 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
 
 class Sidecar:
     service_names = (SERVICE,)
-    server_options = (("grpc.max_receive_message_length", MAX_REQUEST_BYTES),)
+    server_options = (
+        ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+        # By default gRPC cancels calls once 1,000 wait to start, as when another sidecar's watchers move here.
+        ("grpc.server.max_pending_requests", 20_000),
+        ("grpc.server.max_pending_requests_hard_limit", 30_000),
+    )
 
     def __init__(self, region: str, registry: CollectorRegistry, tracer: Tracer) -> None:
         self.ready = False
@@ -130,24 +135,26 @@ class Sidecar:
         parent = TraceContextTextMapPropagator().extract(metadata) if "traceparent" in metadata else None
         span = self._tracer.start_span(f"{SERVICE}/{method}", parent, SpanKind.SERVER)
         try:
-            call = Call(context, self._authenticate(metadata.get("authorization", ""), needs))
-            async with call:
-                self._calls.add(call)
-                try:
-                    response = await work(call, request)
-                finally:
-                    self._calls.discard(call)
+            with use_span(span, record_exception=False, set_status_on_exception=False):
+                call = Call(context, self._authenticate(metadata.get("authorization", ""), needs))
+                async with call:
+                    self._calls.add(call)
+                    try:
+                        response = await work(call, request)
+                    finally:
+                        self._calls.discard(call)
             code = Code.OK
             return response
+        except grpc.aio.InternalError:  # a write to a client that has gone
+            raise asyncio.CancelledError from None
         except Exception as error:
-            if context.cancelled() or context.done():
-                raise asyncio.CancelledError from None
             code, details = _status(error)
             span.set_status(StatusCode.ERROR, code.name)
-            await context.abort(code, details[:2000])
         finally:
             span.end()
             self._seconds.labels(method, code.name).observe(time.perf_counter() - started)
+        # Out here because it waits for a stalled client, and the error's traceback holds a snapshot.
+        await context.abort(code, details[:2000])
 
     def _authenticate(self, authorization: str, needs: Capability) -> Claims:
         scheme, _, token = authorization.partition(" ")

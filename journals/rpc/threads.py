@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, connections
@@ -26,7 +27,9 @@ class DatabaseThreads:
 
     async def write(self, function: Callable[..., T], *arguments: Any) -> T:
         """Never tries again: a commit whose answer was lost may have happened."""
-        return await asyncio.get_running_loop().run_in_executor(self._executor, _write, function, arguments)
+        return await asyncio.get_running_loop().run_in_executor(
+            self._executor, copy_context().run, _write, function, arguments
+        )
 
     async def close(self) -> None:
         await asyncio.to_thread(self._close)

@@ -80,13 +80,14 @@ def test_a_stream_keeps_its_revision_while_journals_are_written(region, sidecar,
     assert names([first, *stream]) == [each.name for each in specs]
 
 
-def test_a_client_that_stops_reading_is_let_go_without_an_ok(region, sidecar, monkeypatch):
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_client_that_stops_reading_is_let_go_without_an_ok(region, sidecar, monkeypatch, batched):
     monkeypatch.setattr(call, "STALL_SECONDS", 0.01)
     put(region, *large_specs(200))
-    stream = sidecar.stub(options=SMALL_WINDOW).list_v2()
-    next(stream)
+    stream = sidecar.stub(options=SMALL_WINDOW).list_v2(batched=batched)
 
-    wait_until(lambda: not sidecar.sidecar._calls)
+    ended = {"method": "ListV2", "code": "UNAVAILABLE"}
+    wait_until(lambda: sidecar.registry.get_sample_value("almanac_rpc_seconds_count", ended))
 
     with pytest.raises(grpc.RpcError) as failure:
         list(stream)
