@@ -47,8 +47,8 @@ def list_messages(runs: Runs) -> Iterator[bytes]:
             parts.append(part)
             size += len(part)
             if size >= MESSAGE_BYTES:
-                yield b"".join(parts)
-                parts, size = [], 0
+                message, parts, size = b"".join(parts), [], 0
+                yield message
     if parts:
         yield b"".join(parts)
 
@@ -71,7 +71,7 @@ def observed_message(revision: int) -> bytes:
 
 def _joined(run: Sequence[Entry]) -> Iterator[bytes]:
     parts = list(map(_encoded, run))
-    if len(run) == 1 or sum(map(len, parts)) <= 2 * MESSAGE_BYTES:
+    if len(run) == 1 or sum(map(len, parts)) <= MESSAGE_BYTES:
         yield b"".join(parts)
     else:
         yield from _joined(run[: len(run) // 2])
