@@ -9,6 +9,10 @@ class JournalsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from journals.actions import following, handlers  # noqa: F401 (any process may store their timers)
+        from journals.catalog.storage import stored
+
+        stored.connect(following.on_stored)
         post_migrate.connect(_create_default_region, sender=self)
         post_migrate.connect(_create_role_groups, sender=self)
 

@@ -1,9 +1,14 @@
-"""The time that the catalog stamps on changes."""
+"""The schedulers of journals, and the time that the catalog stamps on changes."""
 
 from datetime import datetime
 
-from django.utils import timezone
+from lifecycle.scheduler import Scheduler
+
+# What changes journals: timers and operations. A region's pause holds these.
+scheduler = Scheduler("journals")
+# What does not: planning policies, webhooks and trimming. Apart, so that no backlog of timers delays them.
+chores = Scheduler("journals-chores")
 
 
 def now() -> datetime:
-    return timezone.now()
+    return scheduler.clock.now()

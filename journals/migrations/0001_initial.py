@@ -1,3 +1,4 @@
+import datetime
 import uuid
 
 import django.core.validators
@@ -16,6 +17,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("auth", "0012_alter_user_first_name_max_length"),
+        ("lifecycle", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -70,6 +72,17 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["name"],
             },
+        ),
+        migrations.CreateModel(
+            name="Timer",
+            fields=[],
+            options={
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("lifecycle.transition",),
         ),
         migrations.CreateModel(
             name="Link",
@@ -273,6 +286,223 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Operation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.TextField(editable=False)),
+                ("scopes", models.TextField(blank=True, editable=False)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("activate", "Activate"),
+                            ("freeze", "Freeze"),
+                            ("unfreeze", "Unfreeze"),
+                            ("suspend", "Suspend"),
+                            ("resume", "Resume"),
+                            ("update", "Update"),
+                            ("hold", "Hold"),
+                            ("release", "Release"),
+                            ("delete", "Delete"),
+                            ("undo", "Undo"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("selector", models.TextField(null=True)),
+                ("reason", models.TextField(blank=True)),
+                ("after", models.DurationField(null=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                ("grace", models.DurationField(null=True)),
+                ("update", models.JSONField(default=dict)),
+                ("undoes_revision", models.BigIntegerField(null=True)),
+                ("needs_consent", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("previewed", "Previewed"),
+                            ("running", "Running"),
+                            ("finished", "Finished"),
+                            ("stopped", "Stopped"),
+                        ],
+                        default="previewed",
+                        max_length=10,
+                    ),
+                ),
+                ("total", models.IntegerField(default=0)),
+                ("counts", models.JSONField(default=dict)),
+                ("position", models.TextField(blank=True)),
+                ("note", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                (
+                    "region",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="journals.region"
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="undos",
+                        to="journals.operation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Outcome",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "operation_id",
+                        "journal",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("journal", journals.models.fields.ByteOrderedText()),
+                ("create_revision", models.BigIntegerField()),
+                (
+                    "result",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("scheduled", "Scheduled"),
+                            ("done", "Done"),
+                            ("unchanged", "Unchanged"),
+                            ("skipped", "Skipped"),
+                            ("refused", "Refused"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_default="waiting",
+                        max_length=10,
+                    ),
+                ),
+                ("detail", models.TextField(blank=True, db_default="")),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="outcomes",
+                        to="journals.operation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["journal"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Policy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("author", models.TextField(editable=False)),
+                ("scopes", models.TextField(blank=True, editable=False)),
+                ("name", models.CharField(max_length=100)),
+                ("selector", models.TextField(blank=True)),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("activate", "Activate"),
+                            ("freeze", "Freeze"),
+                            ("unfreeze", "Unfreeze"),
+                            ("suspend", "Suspend"),
+                            ("resume", "Resume"),
+                            ("update", "Update"),
+                            ("hold", "Hold"),
+                            ("release", "Release"),
+                            ("delete", "Delete"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("after", models.DurationField(default=datetime.timedelta)),
+                ("since", models.CharField(default="matched", max_length=70)),
+                ("grace", models.DurationField(blank=True, null=True)),
+                ("update", models.JSONField(blank=True, default=dict)),
+                ("cap", models.IntegerField(default=1000, verbose_name="deletions an hour")),
+                ("enabled", models.BooleanField(default=False)),
+                ("allow_wildcard", models.BooleanField(default=False)),
+                ("generation", models.IntegerField(default=0, editable=False)),
+                ("paused_reason", models.TextField(blank=True, editable=False)),
+                ("recent_deletions", models.JSONField(default=dict, editable=False)),
+                ("allowance", models.IntegerField(default=0, editable=False)),
+                (
+                    "region",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="journals.region"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "policies",
+                "ordering": ["name"],
+            },
+        ),
+        migrations.CreateModel(
+            name="PolicyMatch",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "journal", "policy_id", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("journal", journals.models.fields.ByteOrderedText()),
+                ("create_revision", models.BigIntegerField()),
+                ("generation", models.IntegerField()),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("armed", "Armed"),
+                            ("blocked", "Blocked"),
+                            ("done", "Done"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("matched_at", models.DateTimeField()),
+                ("counts_from", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(null=True)),
+                (
+                    "policy",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="matches",
+                        to="journals.policy",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Selector",
             fields=[
                 (
@@ -281,15 +511,15 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("author", models.TextField(editable=False)),
+                ("scopes", models.TextField(blank=True, editable=False)),
                 ("name", models.CharField(max_length=100)),
                 ("text", models.TextField(blank=True, verbose_name="selector")),
                 ("description", models.TextField(blank=True)),
                 (
                     "region",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="selectors",
-                        to="journals.region",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="journals.region"
                     ),
                 ),
             ],
@@ -297,6 +527,17 @@ class Migration(migrations.Migration):
                 "verbose_name": "saved selector",
                 "ordering": ["name"],
             },
+        ),
+        migrations.AddField(
+            model_name="policy",
+            name="saved_selector",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.RESTRICT,
+                related_name="policies",
+                to="journals.selector",
+            ),
         ),
         migrations.CreateModel(
             name="Label",
@@ -384,8 +625,24 @@ class Migration(migrations.Migration):
                 name="change_by_operation",
             ),
         ),
+        migrations.AddIndex(
+            model_name="operation",
+            index=models.Index(fields=["state"], name="operation_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="policymatch",
+            index=models.Index(fields=["policy", "journal"], name="match_by_policy"),
+        ),
+        migrations.AddIndex(
+            model_name="policymatch",
+            index=models.Index(condition=models.Q(("state", "armed")), fields=["due_at"], name="match_armed"),
+        ),
         migrations.AddConstraint(
             model_name="selector",
             constraint=models.UniqueConstraint(fields=("region", "name"), name="selector_name_in_region"),
+        ),
+        migrations.AddConstraint(
+            model_name="policy",
+            constraint=models.UniqueConstraint(fields=("region", "name"), name="policy_name_in_region"),
         ),
     ]

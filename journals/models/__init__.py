@@ -1,7 +1,32 @@
-from journals.models import grant, link, operation, policy  # noqa: F401
+from journals.models import grant, link  # noqa: F401
 from journals.models.change import Change
 from journals.models.journal import Journal, Label, State
+from journals.models.operation import Operation, OperationState, Outcome, Result
+from journals.models.policy import DEFAULT_CAP, MatchState, Policy, PolicyMatch
 from journals.models.region import DEFAULT_REGION, Region
 from journals.models.selector import Selector
+from journals.models.timer import DESTRUCTIVE, REMOVE, UNDELETE, UNDO, Action, Timer
 
-__all__ = ["DEFAULT_REGION", "Change", "Journal", "Label", "Region", "Selector", "State"]
+__all__ = [
+    "DEFAULT_CAP",
+    "DEFAULT_REGION",
+    "DESTRUCTIVE",
+    "REMOVE",
+    "UNDELETE",
+    "UNDO",
+    "Action",
+    "Change",
+    "Journal",
+    "Label",
+    "MatchState",
+    "Operation",
+    "OperationState",
+    "Outcome",
+    "Policy",
+    "PolicyMatch",
+    "Region",
+    "Result",
+    "Selector",
+    "State",
+    "Timer",
+]

@@ -1,13 +1,12 @@
 from django.db import models
 
-from journals.models.region import Region
+from journals.models.authored import Authored
 from journals.spec import selectors
 
 
-class Selector(models.Model):
+class Selector(Authored):
     """A selector saved under a name."""
 
-    region = models.ForeignKey(Region, models.CASCADE, related_name="selectors")
     name = models.CharField(max_length=100)
     text = models.TextField("selector", blank=True)
     description = models.TextField(blank=True)

@@ -1,0 +1,44 @@
+"""Trims history, and the operations that went with it."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
+
+from journals import clock
+from journals.actions.operations import PREVIEW_LIFETIME
+from journals.actions.pausing import is_paused
+from journals.catalog.trimming import trim_history
+from journals.clock import chores
+from journals.models import Change, Operation, Region, Result
+
+TRIM = "trim"
+INTERVAL = timedelta(hours=1)
+
+
+def start() -> None:
+    """Called as each worker starts. From then on, each trim schedules the next."""
+    if not chores.transitions.outstanding().filter(key=TRIM).exists():
+        chores.at(TRIM, clock.now(), TRIM)
+
+
+def trim() -> None:
+    """One batch of one region, so that no write waits long."""
+    now = clock.now()
+    more = any(_trim(region) for region in Region.objects.all() if not is_paused(region))
+    chores.at(TRIM, now if more else now + INTERVAL, TRIM)
+
+
+def _trim(region: Region) -> bool:
+    now = clock.now()
+    cutoff = now - timedelta(days=settings.ALMANAC_HISTORY_DAYS)
+    if trim_history(region, cutoff):
+        return True
+    unconfirmed = Q(started_at=None, created_at__lt=now - PREVIEW_LIFETIME)
+    spent = Q(
+        ~Q(counts__has_key=Result.SCHEDULED.value),
+        ~Exists(Change.objects.filter(operation_id=OuterRef("pk"))),
+        finished_at__lt=cutoff,
+    )
+    operation = Operation.objects.filter(unconfirmed | spent, region=region, undos=None).first()
+    return bool(operation and operation.delete())

@@ -1,0 +1,116 @@
+"""What people type about an action: its name, its delays, its time and its selector."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from journals import clock
+from journals.catalog.errors import Refused
+from journals.models import Action, Region
+from journals.spec.errors import SpecError, show
+from lifecycle import durations
+
+DEFAULT_GRACE = timedelta(hours=24)
+MAX_DELAY = timedelta(days=36_500)
+# A time this recently past means now. An older one is more likely a mistake, which must not delete at once.
+LATE_TOLERANCE = timedelta(minutes=1)
+# Outside these lie the values that programs write for "unset" and "never".
+YEARS = range(2000, 2200)
+
+_NAME = re.compile(r"\w([\w .-]{0,98}[\w.-])?")
+
+
+def parse_action(text: object) -> str:
+    if text not in Action.values:
+        raise SpecError(
+            f"{show(text)} is not an action; expected one of {', '.join(Action.values)}", field="action"
+        )
+    return str(text)
+
+
+def parse_name(text: object) -> str:
+    """The name of a policy or a saved selector."""
+    if not isinstance(text, str) or not _NAME.fullmatch(text):
+        raise SpecError(
+            f"{show(text)} is not allowed; expected up to 100 letters, digits, spaces, '-', '_' and '.', "
+            "starting with a letter or a digit",
+            field="name",
+        )
+    return text
+
+
+def parse_delay(value: object, field: str) -> timedelta | None:
+    if value is None or value == "":
+        return None
+    if isinstance(value, str):
+        try:
+            value = durations.parse_delay(value)
+        except ValueError as error:
+            raise SpecError(str(error), field=field) from None
+    if not isinstance(value, timedelta):
+        raise SpecError(f"{show(value)} is not a duration; expected text such as 90s or 7d", field=field)
+    if not timedelta(0) <= value <= MAX_DELAY:
+        raise SpecError(f"{delay_text(value)} is out of range; expected 0s to {MAX_DELAY.days}d", field=field)
+    return value
+
+
+def delay_text(delay: timedelta) -> str:
+    return durations.format_duration(delay // timedelta(microseconds=1) * durations.MICROSECOND)
+
+
+def parse_time(value: datetime | str, field: str = "at") -> datetime:
+    """ISO 8601. A time with no zone is in UTC."""
+    try:
+        moment = value if isinstance(value, datetime) else datetime.fromisoformat(value.strip().upper())
+    except ValueError:
+        raise SpecError(
+            f"{show(value)} is not a time; expected one such as 2031-05-04 or 2031-05-04T17:30Z", field=field
+        ) from None
+    if moment.year not in YEARS:
+        raise SpecError(
+            f"{moment} is out of range; expected a year from {YEARS[0]} to {YEARS[-1]}", field=field
+        )
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def time_text(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def parse_when(after: object, at: datetime | str | None) -> tuple[timedelta | None, datetime | None]:
+    """A delay above zero, or a time to come, or neither for now."""
+    delay = parse_delay(after, "after")
+    if not at:
+        return delay or None, None
+    if delay is not None:
+        raise SpecError("is given together with after; expected just one of them", field="at")
+    moment, now = parse_time(at), clock.now()
+    if moment < now - LATE_TOLERANCE:
+        raise SpecError(f"{time_text(moment)} has passed; expected a time after {time_text(now)}", field="at")
+    return None, moment if moment > now else None
+
+
+def parse_grace(value: object, action: str) -> timedelta | None:
+    grace = parse_delay(value, "grace")
+    if action == Action.DELETE:
+        return DEFAULT_GRACE if grace is None else grace
+    if grace is not None:
+        raise SpecError(f"applies to delete, and not to {action}", field="grace")
+    return None
+
+
+def missing_consent(action: str, selector: str) -> SpecError:
+    found = (
+        f"{show(selector)} matches any value of a label"
+        if selector
+        else "an empty selector matches everything"
+    )
+    return SpecError(
+        f"{found}, as when a shell variable is unset; to {action} all such journals, "
+        "say so with allow_wildcard (--allow-wildcard in a shell)",
+        field="selector",
+    )
+
+
+def require_writable(region: Region) -> None:
+    if region.is_linked and not region.writable:
+        raise Refused(f"region {region} follows a Gazette cluster and is read-only")

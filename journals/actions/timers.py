@@ -1,0 +1,92 @@
+"""Storing and dropping timers. Whatever writes here holds the region's lock."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+from journals.actions import webhooks
+from journals.actions.orders import Order
+from journals.actions.outcomes import Results, record
+from journals.clock import scheduler
+from journals.models import REMOVE, UNDELETE, Action, Region, Result, Timer
+from lifecycle.scheduler import Entry, scoped_key
+
+FIRE = "fire"
+# Added to the name of a handler that calls a cluster, and so runs under a lease and not in a transaction.
+LINKED = ".linked"
+
+
+class Deadline(NamedTuple):
+    journal: str
+    create_revision: int
+    due_at: datetime
+
+
+def handler_for(name: str, region: Region) -> str:
+    return name + LINKED if region.is_linked else name
+
+
+def slot_of(order: Order) -> str:
+    """The part of a key that tells one journal's timers apart."""
+    if order.policy_id:
+        return policy_slot(order.policy_id, order.action)
+    if order.update:
+        return f"{order.action}/{sha256(' '.join(sorted(order.update)).encode()).hexdigest()[:16]}"
+    return order.action
+
+
+def policy_slot(policy_id: int, action: str = "") -> str:
+    """A policy has one action at a time, so an edit that changes it replaces the timer."""
+    return f"{action}/policy/{policy_id}" if action in (REMOVE, UNDELETE) else f"policy/{policy_id}"
+
+
+def key_of(region: Region, name: str, slot: str) -> str:
+    return scoped_key(region.name, name, slot)
+
+
+def arm(region: Region, order: Order, deadlines: Sequence[Deadline]) -> None:
+    if not deadlines:
+        return
+    slot, handler, arguments = slot_of(order), handler_for(FIRE, region), order.to_arguments()
+    scheduler.schedule_many(
+        Entry(
+            key_of(region, name, slot),
+            due_at,
+            handler,
+            # `due` stays when an operator runs the timer early, and says which deadline it was armed for.
+            arguments | {"create_revision": create_revision, "due": due_at.timestamp()},
+            region.name,
+            name,
+        )
+        for name, create_revision, due_at in deadlines
+    )
+    if order.action in (Action.DELETE, REMOVE):
+        webhooks.plan_notices(region, {deadline.due_at for deadline in deadlines})
+
+
+def timers_of(region: Region, names: Sequence[str]) -> list[Timer]:
+    # Given the region or the scheduler too, a planner with stale statistics may scan all of their timers.
+    timers = Timer.objects.filter(group__any_of=names).defer("traceparent")
+    return [timer for timer in timers if timer.region == region.name and timer.scheduler == scheduler.name]
+
+
+def drop(timers: Iterable[Timer], detail: str, result: str = Result.CANCELLED) -> list[Timer]:
+    """Cancel those that have not started, tell their operations why, and return them."""
+    by_key = {timer.key: timer for timer in timers}
+    dropped = [by_key[key] for key in scheduler.cancel_many(by_key)]
+    results: dict[int | None, Results] = defaultdict(dict)
+    for timer in dropped:
+        results[timer.operation_id][timer.journal] = result, detail
+    for operation_id, outcomes in results.items():
+        record(operation_id, outcomes, Result.SCHEDULED)
+    return dropped
+
+
+def drop_replaced(region: Region, order: Order, names: Sequence[str]) -> None:
+    """An operator's request takes the place of any operator's timer for the same action."""
+    if names:
+        suffix = ":" + slot_of(order)
+        earlier = [timer for timer in timers_of(region, names) if timer.key.endswith(suffix)]
+        drop(earlier, "a later request took its place")

@@ -1,0 +1,71 @@
+"""Actions, and the timers that hold them for later."""
+
+from typing import Any
+
+from django.db import models
+
+from journals.models.fields import AnyOf
+from lifecycle.models import ByteOrderedField, Transition
+
+ByteOrderedField.register_lookup(AnyOf)
+
+
+class Action(models.TextChoices):
+    ACTIVATE = "activate"
+    FREEZE = "freeze"
+    UNFREEZE = "unfreeze"
+    SUSPEND = "suspend"
+    RESUME = "resume"
+    UPDATE = "update"
+    HOLD = "hold"
+    RELEASE = "release"
+    DELETE = "delete"
+
+
+# The two ways in which a deletion's grace ends. Only Almanac schedules these.
+REMOVE = "remove"
+UNDELETE = "undelete"
+# The action of an operation that takes back another.
+UNDO = "undo"
+
+# These need consent when their selector is a wildcard.
+DESTRUCTIVE = frozenset({Action.FREEZE, Action.SUSPEND, Action.UPDATE, Action.RELEASE, Action.DELETE})
+
+
+class Timer(Transition):
+    """One action that waits for one journal. The journal's name is the transition's group."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.journal}"
+
+    @property
+    def journal(self) -> str:
+        return self.group
+
+    @property
+    def action(self) -> str:
+        return self.arguments["action"]
+
+    @property
+    def actor(self) -> str:
+        return self.arguments["actor"]
+
+    @property
+    def reason(self) -> str:
+        return self.arguments.get("reason", "")
+
+    @property
+    def update(self) -> dict[str, Any]:
+        return self.arguments.get("update", {})
+
+    @property
+    def policy_id(self) -> int | None:
+        return self.arguments.get("policy")
+
+    @property
+    def operation_id(self) -> int | None:
+        return self.arguments.get("operation")

@@ -1,0 +1,45 @@
+"""Timers, operations and policies on a mock clock, run in the test's own thread."""
+
+import pytest
+
+from journals.actions.following import FOLLOW
+from journals.clock import chores, scheduler
+from lifecycle.durations import parse_delay
+
+
+class Timeline:
+    def __init__(self, clock):
+        self.clock = clock
+
+    def now(self):
+        return self.clock.now()
+
+    def settle(self):
+        """Run what is due, and what that makes due. A handler's failure fails the test."""
+        while True:
+            chores.run_now(
+                chores.transitions.filter(handler=FOLLOW, attempts=0).values_list("key", flat=True)
+            )
+            if not (chores.run_next() or scheduler.run_next()):
+                break
+        for each in scheduler, chores:
+            for failed in each.transitions.filter(attempts__gt=0).exclude(handler="deliver"):
+                pytest.fail(f"{failed.key}: {failed.error}")
+
+    def advance(self, delay):
+        """Pass a duration such as "7d", stopping at each time when something is due."""
+        end = self.now() + parse_delay(delay)
+        while True:
+            self.settle()
+            soonest = [
+                each.transitions.pending().unpaused(self.now()).order_by("run_at").first()
+                for each in (scheduler, chores)
+            ]
+            if self.now() == end:
+                return
+            self.clock.advance(min([end, *(row.run_at for row in soonest if row)]) - self.now())
+
+
+@pytest.fixture
+def timeline(db, mock_clock):
+    return Timeline(mock_clock)
