@@ -32,7 +32,7 @@ class State(models.TextChoices):
 
 
 class TransitionQuerySet(models.QuerySet["Transition"]):
-    # `pending` and `outstanding` exclude rather than match, or SQLite prefers the index on state to any other.
+    # `pending` and `outstanding` exclude rather than match, or SQLite would always use the state's index.
 
     def pending(self) -> Self:
         """Not started, or waiting for another attempt."""
@@ -100,7 +100,7 @@ class Pause(models.Model):
     until = models.DateTimeField(null=True)
 
     class Meta:
-        default_permissions: list[str] = []
+        default_permissions = ()
 
     def __str__(self) -> str:
         return self.scheduler if self.region is None else f"{self.scheduler} in {self.region}"

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                 ("until", models.DateTimeField(null=True)),
             ],
             options={
-                "default_permissions": [],
+                "default_permissions": (),
             },
         ),
         migrations.CreateModel(

@@ -40,13 +40,17 @@ def time_of(bucket: int) -> datetime:
 def ring_after_commit(scheduler: str, moments: Iterable[datetime]) -> None:
     horizon = datetime.fromtimestamp(time.time() + HORIZON_SECONDS, UTC)
     soon = {moment for moment in moments if moment <= horizon}
-    if soon and (worker_app or getattr(settings, "LIFECYCLE_CELERY_APP", None)):
+    if soon and (worker_app or _app_path()):
         transaction.on_commit(partial(ring, scheduler, soon))
 
 
 def ring(scheduler: str, moments: Iterable[datetime]) -> None:
     now = bucket_of(datetime.now(UTC))
     _publisher.add(scheduler, {max(bucket_of(moment), now) for moment in moments})
+
+
+def _app_path() -> str:
+    return getattr(settings, "LIFECYCLE_CELERY_APP", "")
 
 
 def _publish(app: "Celery", scheduler: str, bucket: int) -> None:
@@ -91,7 +95,7 @@ class _Publisher:
                 self._changed.wait_for(lambda: self._unsent)
                 alarms, self._unsent = sorted(self._unsent), set()
             try:
-                app = worker_app or import_string(settings.LIFECYCLE_CELERY_APP)
+                app = worker_app or import_string(_app_path())
                 for bucket, scheduler in alarms:
                     _publish(app, scheduler, bucket)
             except Exception as error:

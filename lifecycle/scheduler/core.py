@@ -2,7 +2,7 @@
 
 import inspect
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -91,8 +91,8 @@ class Scheduler:
     ) -> Callable[[Function], Function]:
         """Register a function under a name that rows keep across deploys.
 
-        It is given a Transition, inside the transaction that deletes it. With `batch` it is given a list of up
-        to that many, of one region, and may return exceptions by key for those that it could not do.
+        It is given a Transition, inside the transaction that deletes it. With `batch` it is given a list of
+        up to that many, of one region, and may return exceptions by key for those that it could not do.
         With `lease` it is called outside any transaction, and again if it has not returned in that time.
         """
         check_text("a handler's name", name, MAX_NAME_BYTES)
@@ -121,7 +121,7 @@ class Scheduler:
         region: str = "",
         group: str = "",
     ) -> None:
-        """Schedule a call, in place of any under `key`. On the real clock a zero delay runs it here and now."""
+        """Schedule a call, in place of any under `key`. On the real clock a zero delay runs it inline."""
         delay = as_timedelta(delay)
         entry = Entry(key, self.clock.now() + delay, handler, arguments, region, group)
         registered = self._find(handler)
@@ -130,7 +130,7 @@ class Scheduler:
             self.schedule_many([entry])
         elif registered.lease and connection.in_atomic_block:
             self.schedule_many([entry])
-            transaction.on_commit(partial(self.run_next, {"key =": key}), robust=True)
+            transaction.on_commit(partial(Runner(self).run_next, {"key =": key}), robust=True)
         else:
             self._run_inline(entry)
 
@@ -215,7 +215,7 @@ class Scheduler:
     def stop(self, timeout: Delay | None = None, *, cancel_pending: bool = False) -> bool:
         """Start nothing more in this process, and wait for what is running. False if `timeout` passed first.
 
-        Rows stay for other workers. With `cancel_pending` they go, and scheduling here does nothing from now on.
+        Rows stay for other workers. With `cancel_pending` they go, and later calls store nothing.
         """
         self.activity.stopped = True
         self._discards_new_work |= cancel_pending
@@ -224,26 +224,9 @@ class Scheduler:
             self.cancel_many(self.transitions.pending().values_list("key", flat=True))
         return finished
 
-    def run_next(
-        self,
-        only: Mapping[str, object] | None = None,
-        *,
-        interrupted: Callable[[], bool] = lambda: False,
-        ahead: timedelta = timedelta(0),
-        call_for_help: bool = False,
-    ) -> bool:
-        """For workers and settling: run one unit of due work in this thread. False if there was none."""
-
-        def should_stop() -> bool:
-            return self.activity.stopped or interrupted()
-
-        with self.activity.working():
-            if should_stop():
-                return False
-            if not (taken := self.queue.take(only or {}, ahead=ahead, call_for_help=call_for_help)):
-                return False
-            Runner(self.queue, self.lateness, should_stop).run(taken)
-            return True
+    def run_next(self) -> bool:
+        """Run one unit of due work in this thread, whenever it was scheduled. False if there was none."""
+        return Runner(self).run_next({})
 
     def _run_inline(self, entry: Entry) -> None:
         with self.activity.working():
@@ -251,7 +234,7 @@ class Scheduler:
                 stored = self._store([entry])
                 taken = [] if self.activity.stopped else self.queue.take({"key =": entry.key})
             if taken:
-                Runner(self.queue, self.lateness, lambda: self.activity.stopped).run(taken)
+                Runner(self).run(taken)
             elif stored:
                 self.queue.ring(entry.due_at)
 

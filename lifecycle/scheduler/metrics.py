@@ -30,7 +30,7 @@ class SchedulerCollector(Collector):
         return []  # or registering would query the database
 
     def collect(self) -> Iterator[Metric]:
-        by_name = {scheduler.name: scheduler for scheduler in reversed(schedulers())}
+        by_name = {scheduler.name: scheduler for scheduler in schedulers()}
         lateness = HistogramMetricFamily(
             "lifecycle_scheduler_lateness_seconds",
             "From a transition's due time to the start of the call that succeeded.",

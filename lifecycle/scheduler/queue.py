@@ -22,7 +22,7 @@ logger = logging.getLogger("lifecycle.scheduler")
 
 # Each takes a savepoint, and PostgreSQL slows down past 64 of those in a transaction.
 TRANSITIONS_PER_COMMIT = 60
-# How long a dead or slow worker keeps what it took. One that is running is safe for longer: its row is locked.
+# How long a dead or slow worker keeps what it took. The row that is running is safe: it is locked.
 RESERVATION = timedelta(seconds=3)
 LOCK_CONFLICT_DELAY = timedelta(milliseconds=50)
 MAX_ERROR_LENGTH = 8000
@@ -129,12 +129,15 @@ class Queue:
     def recover(self) -> None:
         """Put back what was taken by a worker that has not been heard from."""
         expired = self.known().taken().filter(run_at__lte=self.clock.now())
-        abandoned = list(expired.only("handler", "attempts"))
-        if first_attempts := [each for each in abandoned if each.attempts == 1]:
-            self.retry_alone(first_attempts, INTERRUPTED)
-        for transition in abandoned:
-            if transition.attempts > 1:
-                self._fail([transition], INTERRUPTED)
+        if not expired.exists():
+            return
+        with store.writers_turn():
+            abandoned = list(expired.only("handler", "attempts"))
+            if first_attempts := [each for each in abandoned if each.attempts == 1]:
+                self.retry_alone(first_attempts, INTERRUPTED)
+            for transition in abandoned:
+                if transition.attempts > 1:
+                    self._fail([transition], INTERRUPTED)
 
     def _postpone(self, transitions: list[Transition], postpone: Postpone) -> None:
         first, until = transitions[0], self.clock.now() + postpone.delay
@@ -166,7 +169,7 @@ class Queue:
                 self.ring(run_at or self.clock.now())
 
     def _lock_own(self, transitions: Sequence[Transition]) -> set[int]:
-        """A row that is locked is running elsewhere or being replaced. If that rolls back, `recover` has it."""
+        """A locked row is running elsewhere or being replaced. If that rolls back, `recover` has it."""
         rows = Transition.objects.filter(id__in=[each.id for each in transitions])
         rows = rows.filter(attempts=transitions[0].attempts).exclude(state__in=[State.PENDING, State.FAILED])
         return set(rows.select_for_update(skip_locked=True).values_list("id", flat=True))

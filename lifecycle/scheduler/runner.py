@@ -3,17 +3,20 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from django.db import connection, transaction
 
 from lifecycle.models import State, Transition
 from lifecycle.scheduler import store
 from lifecycle.scheduler.handlers import Handler, Postpone, Problems
-from lifecycle.scheduler.lateness import Lateness
-from lifecycle.scheduler.queue import Queue, describe
+from lifecycle.scheduler.queue import describe
+
+if TYPE_CHECKING:
+    from lifecycle.scheduler.core import Scheduler
 
 logger = logging.getLogger("lifecycle.scheduler")
 
@@ -24,12 +27,30 @@ active_handlers: ContextVar[tuple[Handler, ...]] = ContextVar("active_handlers",
 
 
 class Runner:
-    """One unit of work. A row is deleted before its handler is called, which may schedule that key again."""
+    """A row is deleted before its handler is called, so the handler may schedule that key again."""
 
-    def __init__(self, queue: Queue, lateness: Lateness, should_stop: Callable[[], bool]) -> None:
-        self.queue = queue
-        self.lateness = lateness
-        self.should_stop = should_stop
+    def __init__(self, scheduler: "Scheduler") -> None:
+        self.queue = scheduler.queue
+        self.activity = scheduler.activity
+        self.lateness = scheduler.lateness
+
+    def should_stop(self) -> bool:
+        return self.activity.stopped
+
+    def take(self, only: Mapping[str, object]) -> list[Transition]:
+        return self.queue.take(only)
+
+    def run_next(self, only: Mapping[str, object]) -> bool:
+        """Run one unit of due work in this thread. False if there was none."""
+        with self.activity.working():
+            with store.writers_turn():
+                if self.should_stop() or not (taken := self.take(only)):
+                    return False
+                if not self.queue.handlers[taken[0].handler].lease:
+                    self.run(taken)
+                    return True
+            self.run(taken)
+            return True
 
     def run(self, taken: list[Transition]) -> None:
         if taken[0].state == State.RESERVED:
@@ -48,7 +69,7 @@ class Runner:
                     transition = waiting.popleft()
                     if (problem := self._call_in_savepoint(transition)) is not None:
                         problems[transition] = problem
-                        break  # a lost connection, or a lock that is wanted elsewhere, would fail the rest too
+                        break  # a lost connection or a contested lock would fail the rest too
                     if time.monotonic() > deadline:
                         break
         except Exception as error:  # a deferred constraint, which does not say whose it is

@@ -8,6 +8,7 @@ from django.db.models import Max
 
 from lifecycle.clock import MockClock
 from lifecycle.models import State, Transition
+from lifecycle.scheduler.runner import Runner
 
 if TYPE_CHECKING:
     from lifecycle.scheduler.core import Scheduler
@@ -28,7 +29,7 @@ def settle(schedulers: Sequence["Scheduler"]) -> None:
 
 def _run_due(scheduler: "Scheduler", newest: int) -> None:
     scheduler.queue.recover()
-    while scheduler.run_next({"id <=": newest}):
+    while Runner(scheduler).run_next({"id <=": newest}):
         pass
 
 

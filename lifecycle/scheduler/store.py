@@ -1,7 +1,9 @@
 """The statements that the ORM cannot write, or not quickly enough, for PostgreSQL and SQLite."""
 
 import json
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -17,7 +19,8 @@ _STARTED_LOCK = f"{0x6C63 << 48} + id"
 
 _UPSERT = """
     INSERT INTO lifecycle_transition (
-        scheduler, traceparent, state, attempts, error, key, handler, arguments, region, "group", due_at, run_at
+        scheduler, traceparent, state, attempts, error,
+        key, handler, arguments, region, "group", due_at, run_at
     ) {rows}
     ON CONFLICT (key, scheduler) DO UPDATE SET
         id = excluded.id, traceparent = excluded.traceparent, state = 'pending', attempts = 0, error = '',
@@ -29,6 +32,8 @@ _UPSERT_JSON = _UPSERT.format(
     rows="""SELECT %s, %s, 'pending', 0, '', r->>0, r->>1, (r->>2)::jsonb, r->>3, r->>4,
         (r->>5)::timestamptz, (r->>5)::timestamptz FROM jsonb_array_elements(%s::jsonb) AS r"""
 )
+
+_sqlite_turn = threading.RLock()
 
 
 class Row(NamedTuple):
@@ -50,6 +55,11 @@ class Waiting(NamedTuple):
 
 def on_postgres() -> bool:
     return connection.vendor == "postgresql"
+
+
+def writers_turn() -> AbstractContextManager[object]:
+    """SQLite has no queue for its one writer, so threads that raced would outstay their reservations."""
+    return nullcontext() if on_postgres() or connection.in_atomic_block else _sqlite_turn
 
 
 def upsert(scheduler: str, traceparent: str, rows: Sequence[Row]) -> None:
@@ -88,11 +98,12 @@ def select_waiting(
     """Unpaused pending rows in order. A condition is a column and an operator, such as "id <="."""
     adapt = connection.ops.adapt_datetimefield_value
     values = [adapt(value) if isinstance(value, datetime) else value for value in (now, *conditions.values())]
+    locking = "FOR UPDATE SKIP LOCKED" if lock and on_postgres() else ""
     rows = _rows(
         f"""SELECT id, handler, region, attempts, run_at FROM lifecycle_transition
             WHERE state = 'pending' AND scheduler = %s AND handler {_among("text")} AND {UNPAUSED}
             {"".join(f" AND {condition} %s" for condition in conditions)}
-            ORDER BY run_at, id LIMIT {limit:d} {"FOR UPDATE SKIP LOCKED" if lock and on_postgres() else ""}""",
+            ORDER BY run_at, id LIMIT {limit:d} {locking}""",
         [scheduler, _list(handlers), *values],
     )
     return [

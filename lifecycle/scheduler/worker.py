@@ -4,6 +4,7 @@ import logging
 import mmap
 import threading
 import time
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,8 +13,10 @@ from django.db import Error as DatabaseError
 from django.db import connection
 
 from lifecycle.clock import MockClock
-from lifecycle.scheduler import alarm
+from lifecycle.models import Transition
+from lifecycle.scheduler import alarm, store
 from lifecycle.scheduler.core import Scheduler, schedulers
+from lifecycle.scheduler.runner import Runner
 
 logger = logging.getLogger("lifecycle.scheduler")
 
@@ -22,6 +25,7 @@ TURN = timedelta(seconds=2)
 PROMPT = timedelta(milliseconds=250)
 # About as long as taking lasts, so that a handler starts on time.
 TAKE_AHEAD = timedelta(milliseconds=2)
+SQLITE_POLL_SECONDS = 0.1
 TIMES_PER_QUERY = 200
 
 _halted = mmap.mmap(-1, 1)  # shared with prefork children
@@ -57,23 +61,43 @@ def wake(name: str, bucket: int) -> None:
         _disconnect(error)
 
 
+class _WakeRunner(Runner):
+    def __init__(self, scheduler: Scheduler, *, call_for_help: bool) -> None:
+        super().__init__(scheduler)
+        self.call_for_help = call_for_help
+
+    def should_stop(self) -> bool:
+        return is_halted() or super().should_stop()
+
+    def take(self, only: Mapping[str, object]) -> list[Transition]:
+        taken = self.queue.take(only, ahead=TAKE_AHEAD, call_for_help=self.call_for_help)
+        self.call_for_help &= not taken
+        return taken
+
+    def run(self, taken: list[Transition]) -> None:
+        started = time.monotonic()
+        super().run(taken)
+        if not store.on_postgres() and not self.queue.handlers[taken[0].handler].lease:
+            # SQLite's other writers poll for its lock, and would find it held for the whole of a backlog.
+            time.sleep(min((time.monotonic() - started) / 5, SQLITE_POLL_SECONDS))
+
+
 def _work(scheduler: Scheduler, bucket: int) -> None:
     now = scheduler.clock.now
     start, end = alarm.time_of(bucket), alarm.time_of(bucket + 1)
     if start > now() + PROMPT:  # the sender's clock is ahead of this one
         return
     # A wake that was prompt found an idle process, so there may be another.
-    call_for_help = now() < end + PROMPT
+    runner = _WakeRunner(scheduler, call_for_help=now() < end + PROMPT)
     _sleep_until(start - TAKE_AHEAD)
     while upcoming := scheduler.queue.waiting({"run_at <": max(end, now())}, limit=1):
         _sleep_until(upcoming[0].run_at - TAKE_AHEAD)
-        if scheduler.run_next(interrupted=is_halted, ahead=TAKE_AHEAD, call_for_help=call_for_help):
-            call_for_help = False
+        if runner.run_next({}):
+            if now() > end + TURN:
+                return
         elif now() < end:  # another process got there first, or it was cancelled
             time.sleep(TAKE_AHEAD.total_seconds())
         else:
-            return
-        if now() > end + TURN:
             return
 
 
@@ -126,6 +150,8 @@ class Sweeper(bootsteps.StartStopStep):
                     sweep(scheduler)
                 except DatabaseError as error:
                     _disconnect(error)
+                except Exception:  # with this thread gone, no far-off transition would ever run
+                    logger.exception("scheduler.sweep_failed", extra={"scheduler": scheduler.name})
             disconnected.wait(alarm.SWEEP_SECONDS)
         connection.close()
 

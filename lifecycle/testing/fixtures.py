@@ -29,8 +29,10 @@ def mock_clock() -> Iterator[MockClock]:
 
 
 @pytest.fixture
-def mock_scheduler(db: None, mock_clock: MockClock) -> "Scheduler":
+def mock_scheduler(db: None, mock_clock: MockClock) -> Iterator["Scheduler"]:
     """A new Scheduler with no handlers, on `mock_clock`."""
     from lifecycle.scheduler import Scheduler
 
-    return Scheduler("test", mock_clock)
+    scheduler = Scheduler("test", mock_clock)
+    yield scheduler
+    scheduler.stop(0)  # or it could run a later test's transitions before it is collected

@@ -1,8 +1,26 @@
 """Celery."""
 
 import os
+import re
+from urllib.parse import urlsplit
 
-_REDIS_URL = os.environ.get("REDIS_URL")
+from django.core.exceptions import ImproperlyConfigured
+
+
+def _is_redis_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_address = bool(parts.hostname) and parts.port != 0
+        return (
+            parts.scheme in ("redis", "rediss") and has_address and bool(re.fullmatch(r"/?\d*", parts.path))
+        )
+    except ValueError:
+        return False
+
+
+_REDIS_URL = os.environ.get("REDIS_URL", "").strip()
+if _REDIS_URL and not _is_redis_url(_REDIS_URL):  # not echoed, since it may hold a password
+    raise ImproperlyConfigured("REDIS_URL must look like redis://host:6379/0, or rediss:// for TLS")
 
 CELERY_BROKER_URL = _REDIS_URL or "memory://"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outwaits any outage
@@ -13,7 +31,10 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_DB_REUSE_MAX = 10_000  # or Celery reconnects to the database for every task
 
 # With no Redis, only the process that holds the worker can reach it, and the sweep finds the others' rows.
-LIFECYCLE_CELERY_APP = "project.celery.app" if _REDIS_URL else None
+LIFECYCLE_CELERY_APP = "project.celery.app" if _REDIS_URL else ""
+
+if _REDIS_URL.startswith("rediss:") and "ssl_cert_reqs" not in _REDIS_URL:
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": "required"}  # Celery would accept any certificate
 
 if _REDIS_URL:
     CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float] = {

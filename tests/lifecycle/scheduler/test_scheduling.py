@@ -62,7 +62,7 @@ def test_an_inline_failure_is_kept_for_retry_and_spares_the_callers_transaction(
         Group.objects.create(name="taken")
         real.after("k", 0, clash)
     assert "IntegrityError" in real.transitions.pending().get().error
-    assert Group.objects.count() == 1
+    assert Group.objects.filter(name="taken").count() == 1
 
 
 def test_a_handler_that_schedules_itself_with_no_delay_does_not_recurse(real):

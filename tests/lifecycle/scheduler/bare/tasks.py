@@ -1,0 +1,10 @@
+from pathlib import Path
+
+from lifecycle.scheduler import Scheduler
+
+scheduler = Scheduler("bare")
+
+
+@scheduler.handler("touch")
+def touch(transition):
+    Path(transition.key).touch()

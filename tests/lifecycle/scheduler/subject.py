@@ -1,0 +1,62 @@
+"""The fault tests' handlers. Run as a program, it makes the calls named on its input."""
+
+import json
+import os
+import signal
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import django
+from django.db import close_old_connections, connection
+
+from project.celery import app
+
+django.setup()
+
+from lifecycle.scheduler import Entry, Scheduler  # noqa: E402
+
+app.conf.broker_transport_options["visibility_timeout"] = 1
+scheduler = Scheduler("faults")
+
+
+@scheduler.handler("record", max_attempts=2)
+def record(transition):
+    arguments = transition.arguments
+    if arguments.get("die"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO effect VALUES (%s, clock_timestamp() < %s)",
+            [transition.key + arguments.get("suffix", ""), transition.due_at],
+        )
+        cursor.execute(arguments.get("sql", "SELECT 1"))
+    if gate := arguments.get("gate"):
+        Path(gate, "entered").touch()
+        while not Path(gate, "open").exists():
+            time.sleep(0.01)
+
+
+@scheduler.handler("batch", batch=20)
+def batch(transitions):
+    for transition in transitions:
+        record(transition)
+
+
+def schedule(timers, handler="record"):
+    """Each timer is a key, a time in seconds since the epoch, and arguments."""
+    scheduler.schedule_many(
+        Entry(key, datetime.fromtimestamp(at, UTC), handler, arguments) for key, at, arguments in timers
+    )
+
+
+def cancel(keys):
+    return sorted(scheduler.cancel_many(keys))
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        close_old_connections()
+        print(json.dumps({"schedule": schedule, "cancel": cancel}[name](*arguments)), flush=True)
