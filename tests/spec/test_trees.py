@@ -255,3 +255,11 @@ def test_any_damage_gives_journals_that_read_back_or_an_error_with_a_line():
         else:
             for spec in (edit.spec for edit in edits if edit.spec):
                 assert journals(write_tree([(spec, 0)])) == [(spec, 0)]
+
+
+@pytest.mark.parametrize("spelling", ["Null", "NULL"])
+def test_a_capitalised_null_never_inherits_a_delete(spelling):
+    tree = f"name: old/\ndelete: true\nchildren:\n- name: old/kept\n  revision: 3\n  delete: {spelling}\n"
+
+    with pytest.raises(SpecError, match=r"line 6.*expected true or false"):
+        read_tree(tree)
