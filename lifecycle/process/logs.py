@@ -15,9 +15,10 @@ _SECRET_NAME = re.compile(r"secret|password|token|(^|_)keys?$|authorization|cook
 _SECRET_SHAPES = [
     r"(?<=://)[^\s/:@]*:[^\s/]*(?=@)",  # a URL's user and password
     r"(?<=Bearer )\S+",
-    r"\beyJ[\w-]+\.[\w-]+\.[\w-]*",  # a JWT
+    r"(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*",  # a JWT
 ]
 _SHORTEST_SECRET = 8
+_LONGEST_TEXT = 16_000
 _HIDDEN = "[hidden]"
 
 
@@ -62,7 +63,8 @@ class LineFormatter(logging.Formatter):
             return value
         if isinstance(value, list | tuple):
             return [self._hide(item) for item in value]
-        return self._secrets.sub(_HIDDEN, str(value))
+        text, half = self._secrets.sub(_HIDDEN, str(value)), _LONGEST_TEXT // 2
+        return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[-half:]}"
 
 
 def line_handler(stream: TextIO, environ: Mapping[str, str]) -> logging.Handler:

@@ -28,17 +28,12 @@ class StockWorker(Service, Process):
         self._stopped = threading.Event()
         signals.worker_ready.connect(lambda sender, **_: skip_queued_tasks_when_stopping(sender), weak=False)
         signals.worker_process_init.connect(self._prepare_child, weak=False)
-        signals.worker_process_shutdown.connect(self._release_child, weak=False)
         signals.worker_shutting_down.connect(self._begin, weak=False)
         signals.worker_shutdown.connect(self._end, weak=False)
 
     def _prepare_child(self, **_: object) -> None:
         # Or a signal to the whole process group would kill the tasks in flight.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-
-    def _release_child(self, **_: object) -> None:
-        # A child that has finished waits a second for its parent's SIGTERM.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def _begin(self, *, sig: str, how: str, **_: object) -> None:
         """Runs in Celery's signal handler, which must return for the tasks in flight to finish."""
@@ -57,6 +52,7 @@ class StockWorker(Service, Process):
             exit_now(self, code)
 
     async def _init(self, setup: Setup) -> list[Service]:
+        setup.telemetry.logger.addFilter(lambda record: record.msg != "process.started")  # it did long ago
         return [self]
 
     def on_stop_signal(self, callback: Callable[[signal.Signals], None]) -> None:

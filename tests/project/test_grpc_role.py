@@ -1,14 +1,16 @@
 import signal
 import subprocess
+from contextlib import ExitStack
 
 import grpc
+import psycopg
 import pytest
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 
 from tests.project.drills import HOOK, NO_DRAIN, SHORT_GRACE, Client, begin_shutdown, count_journals, notes
-from tests.support.servers import find_program
+from tests.support.servers import find_program, wait_until
 from tests.support.serving import Serving
 
 JOURNALS = 1500
@@ -70,6 +72,14 @@ def test_a_listing_that_is_not_read_ends_unavailable_at_the_deadline(installatio
         with pytest.raises(grpc.RpcError):
             list(listing)
         assert listing.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_probes_and_signals_are_answered_while_the_index_loads(production):
+    with psycopg.connect(production.environment["DATABASE_URL"]) as database, ExitStack() as stack:
+        database.execute("LOCK journals_journal")
+        server = stack.push(Serving(production, "grpc", **NO_DRAIN))
+        wait_until(lambda: server.get("/readyz") == (503, "not ready: index\n"))
+        assert server.stop() == 0
 
 
 def test_with_a_client_ca_only_a_client_with_a_certificate_is_served(installation, tmp_path):

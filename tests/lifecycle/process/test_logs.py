@@ -51,3 +51,9 @@ def test_secrets_are_hidden_in_messages_fields_and_tracebacks(stream, text):
     logger.error("failed: %s", text, extra=fields, exc_info=ValueError(text))
     assert "hunter2" not in output.getvalue()
     assert "logs/a" in output.getvalue()
+
+
+def test_a_huge_value_loses_its_middle():
+    telemetry_on(output := io.StringIO()).logger.info("big", extra={"text": f"<{'eyJ-' * 100_000}>"})
+    text = json.loads(output.getvalue())["text"]
+    assert (text[0], len(text), text[-1]) == ("<", 16_001, ">")
