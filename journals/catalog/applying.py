@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from journals.catalog.access import Actor
 from journals.catalog.errors import Conflict, Refused
-from journals.catalog.planning import plan
+from journals.catalog.mirroring import without_suspend
 from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, no_progress
-from journals.catalog.writing import write
+from journals.catalog.writing import preview, write
 from journals.models import Journal, Region, State
-from journals.spec.edits import Edit, validate_edits
+from journals.spec.edits import Edit, normalize_spec, validate_edits
 from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import HOLD, labels_of, set_labels
 
 
 def apply(
@@ -24,7 +25,7 @@ def apply(
 ) -> Plan:
     """Make all of the edits or none. With `pending`, new journals stay unlisted until they are activated."""
     cause = Cause(actor, "apply", reason, modifies=True)
-    names, decide = _decisions(edits, pending)
+    names, decide = _decisions(edits, pending, resumes=region.is_linked and not rewrite_unchanged)
     return write(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
 
 
@@ -32,11 +33,12 @@ def plan_apply(
     region: Region, edits: Sequence[Edit], *, actor: Actor, progress: Progress = no_progress
 ) -> Plan:
     """What `apply` would do, with every conflict and refusal among its problems."""
-    names, decide = _decisions(edits, pending=False)
-    return plan(region, names, decide, Cause(actor, "apply"), progress=progress)
+    names, decide = _decisions(edits, pending=False, resumes=region.is_linked)
+    return preview(region, names, decide, Cause(actor, "apply"), progress=progress)
 
 
-def _decisions(edits: Sequence[Edit], pending: bool) -> tuple[list[str], Decide]:
+def _decisions(edits: Sequence[Edit], pending: bool, resumes: bool) -> tuple[list[str], Decide]:
+    """A batch can stop midway on a cluster. With `resumes`, the edits that it did make are no conflict."""
     validate_edits(edits)
     by_name = {edit.name: edit for edit in edits}
 
@@ -44,12 +46,22 @@ def _decisions(edits: Sequence[Edit], pending: bool) -> tuple[list[str], Decide]
         edit = by_name[name]
         revision = stored.mod_revision if stored else 0
         if edit.expected_revision not in (None, revision):
+            if resumes and _is_made(edit, stored):
+                return Draft.of(stored) if stored else None
             raise Conflict(name, edit.expected_revision or 0, revision)
         if edit.spec is None:
             return None
         return _upsert(stored, edit.spec) if stored else Draft(edit.spec, pending)
 
     return list(by_name), decide
+
+
+def _is_made(edit: Edit, stored: Journal | None) -> bool:
+    if edit.spec is None or stored is None:
+        return edit.spec is None and stored is None
+    wanted = normalize_spec(without_suspend(edit.spec))
+    set_labels(wanted, [*labels_of(wanted), *(label for label in stored.labels if label[0] == HOLD)])
+    return wanted == without_suspend(stored.spec) and stored.state != State.DELETING
 
 
 def _upsert(stored: Journal, spec: JournalSpec) -> Draft:

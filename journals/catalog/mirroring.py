@@ -144,11 +144,12 @@ def _update_each(region: Region, column: str, values: dict[str, Any], **shared: 
     with connection.cursor() as cursor:
         for names in chunks(list(values)):
             if connection.vendor == "postgresql":
+                ids = dict(Journal.objects.named(region.pk, names).values_list("id", "name"))
                 kind = Journal._meta.get_field(column).db_type(connection)
                 cursor.execute(
-                    f"{update} = new.value FROM unnest(%s::text[], %s::{kind}[]) AS new (journal, value) "
-                    "WHERE region_id = %s AND name = new.journal",
-                    [*shared.values(), list(names), [values[name] for name in names], region.pk],
+                    f"{update} = new.value FROM unnest(%s::bigint[], %s::{kind}[]) AS new (key, value) "
+                    "WHERE id = new.key",
+                    [*shared.values(), list(ids), [values[name] for name in ids.values()]],
                 )
             else:
                 cursor.executemany(

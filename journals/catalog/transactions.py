@@ -109,7 +109,7 @@ class Sender:
         result.steps += steps
         latest = self._record(Snapshot(self._link.cluster_id, revision, written), names)
         # The mirror may have stored these first, and others since.
-        ours = Journal.objects.filter(region=self._region, name__any_of=names, cluster_revision=revision)
+        ours = Journal.objects.named(self._region.pk, names).filter(cluster_revision=revision)
         result.revision = ours.aggregate(revision=Max("mod_revision"))["revision"] or latest
         return []
 
