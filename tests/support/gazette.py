@@ -36,7 +36,8 @@ class Gazette:
         self._stub = Stub(self.address, self.token, [("grpc.max_reconnect_backoff_ms", 200)])
 
     def make_token(self, capability):
-        return make_token(f"prefix={self.prefix}", capability=capability, keys=self.broker.keys)
+        # A broker understands `prefix=` in a token only when it lists.
+        return make_token(f"name:prefix={self.prefix}", capability=capability, keys=self.broker.keys)
 
     def close(self):
         self._stub.channel.close()
