@@ -8,6 +8,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from benchmarks import harness
 from benchmarks.scheduler.rig import Rig, rig
 from tests.support.servers import Postgres
 
@@ -56,13 +57,14 @@ def measure_peers(postgres: Postgres, options: argparse.Namespace) -> dict[str, 
 
 def report(ours: Figures, peers: dict[str, Figures], options: argparse.Namespace) -> None:
     def row(title: str, figure: str, ratio: str) -> None:
-        cells = [f"{each[figure]:,.0f}" if figure in each else "" for each in (ours, *peers.values())]
-        print(f"| {title} | {' | '.join(cells)} | {ratio} |")
+        values = [each.get(figure) for each in (ours, *peers.values())]
+        cells = ["" if value is None else f"{value:,.{int(value < 100)}f}" for value in values]
+        harness.row(title, *cells, ratio)
 
     def speed_up(figure: str, over: str) -> str:
         return f"{ours[figure] / max(peer[over] for peer in peers.values()):.1f}x the fastest peer"
 
-    print(f"| | Almanac | {' | '.join(peers)} | ratio |\n{'|---' * (len(peers) + 3)}|")
+    harness.heading("", "Almanac", *peers, "ratio")
     row(f"{options.timers:,} due at once, fired a second", "burst", speed_up("burst", "burst"))
     row("the same with a batch handler", "batch", speed_up("batch", "burst"))
     lateness = ours["lateness"] / peers["Celery ETA"]["lateness"]

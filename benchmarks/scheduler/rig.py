@@ -15,6 +15,7 @@ from typing import Any
 
 import psycopg
 
+from benchmarks.harness import resident_megabytes
 from benchmarks.scheduler.contender import Timers
 from tests.support.servers import ROOT, SECRETS, Postgres, Redis, clean_environment, wait_until
 
@@ -78,8 +79,7 @@ class Rig:
         pids = list(self.workers)
         for pid in self.workers:
             pids += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+        return sum(map(resident_megabytes, pids))
 
     def _new_ids(self, count: int) -> range:
         self.next_id += count

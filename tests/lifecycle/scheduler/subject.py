@@ -21,7 +21,8 @@ app.conf.broker_transport_options["visibility_timeout"] = 1
 scheduler = Scheduler("faults")
 
 
-@scheduler.handler("record", max_attempts=2)
+@scheduler.handler("fragile", max_attempts=2)
+@scheduler.handler("record")
 def record(transition):
     arguments = transition.arguments
     if arguments.get("die"):

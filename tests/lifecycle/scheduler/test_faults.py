@@ -137,7 +137,7 @@ def test_cancel_tells_the_started_from_those_in_line_without_waiting(live, gate)
 
 def test_a_handler_that_kills_its_worker_ends_up_failed_and_the_rest_run(live):
     now = time.time()
-    live.call("schedule", [(key, now, {"die": key == "b"}) for key in "abc"])
+    live.call("schedule", [(key, now, {"die": key == "b"}) for key in "abc"], "fragile")
     assert live.final_effects() == ["a", "c"]
     assert live.query("SELECT key, state, attempts FROM lifecycle_transition") == [("b", "failed", 2)]
 
@@ -148,6 +148,7 @@ def test_waiting_for_a_lock_costs_no_attempt_and_holds_up_no_other(live):
         live.call(
             "schedule",
             [("a", time.time(), {"sql": "SELECT pg_advisory_xact_lock(1)"}), ("b", time.time(), {})],
+            "fragile",
         )
         wait_until(lambda: live.effects() == ["b"])
         wait_until(lambda: (live.postgres.folder / "log").read_text().count("due to lock timeout") > 2)
