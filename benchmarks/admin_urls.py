@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.urls import path
+from django.urls import include, path
 from unfold.admin import ModelAdmin
 from unfold.sites import UnfoldAdminSite
 
@@ -25,4 +25,8 @@ class StockJournalAdmin(ModelAdmin):
 stock = UnfoldAdminSite("stock")
 stock.register(Journal, StockJournalAdmin)
 
-urlpatterns = [*urls.urlpatterns, path("stock/admin/", stock.urls)]
+urlpatterns = [
+    *urls.urlpatterns,
+    path("stock/admin/", stock.urls),
+    path("stock/api/", include("benchmarks.rest_urls")),
+]

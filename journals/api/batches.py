@@ -1,0 +1,129 @@
+"""Many journals at once: apply, plan and export."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from rest_framework import serializers
+
+from journals.api.endpoint import Endpoint, call
+from journals.api.inputs import reason_field
+from journals.api.journals import SearchQuery, read_revision, read_spec, search
+from journals.api.paging import LimitQuery
+from journals.api.parsers import JsonBatch, YamlBatch
+from journals.api.shapes import JournalSerializer, PlanSerializer, show_plan
+from journals.catalog.access import Role
+from journals.catalog.applying import apply, plan_apply
+from journals.catalog.documents import journal_to_dict
+from journals.spec.documents import read_key
+from journals.spec.edits import Edit, check_batch_size, validate_edits
+from journals.spec.errors import SpecError
+from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.scalars import read_boolean, unexpected
+from journals.spec.trees import read_tree, write_tree
+
+NDJSON = "application/x-ndjson"
+
+
+class BatchSerializer(serializers.Serializer):
+    journals = serializers.ListField(
+        child=serializers.DictField(),
+        help_text="Each is a Journal, or `{name, delete: true, mod_revision}`.",
+    )
+
+
+class PlanQuery(LimitQuery):
+    overwrite = serializers.BooleanField(
+        default=False, help_text="Let a journal that gives no revision replace a stored one."
+    )
+
+
+class ApplyQuery(PlanQuery):
+    reason = reason_field()
+
+
+class ExportQuery(SearchQuery):
+    format = serializers.ChoiceField(["ndjson", "yaml"], default="ndjson")
+
+
+_BATCH = {JsonBatch.media_type: BatchSerializer, YamlBatch.media_type: dict}
+
+
+class Batch(Endpoint):
+    parser_classes = [JsonBatch, YamlBatch]
+
+    def edits(self) -> list[Edit]:
+        body: object = self.request.data
+        edits = read_tree(body) if isinstance(body, bytes) else _read_batch(body)
+        if self.query["overwrite"]:
+            return [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
+        return edits
+
+
+class Apply(Batch):
+    @call("apply", Role.OPERATOR, query=ApplyQuery, request=_BATCH, returns=PlanSerializer)
+    def post(self) -> Any:
+        """Create, update and delete journals, all or none.
+
+        The body is JSON, or a gazctl YAML tree. A delete here is immediate, and can be restored.
+        """
+        plan = apply(self.region, self.edits(), actor=self.actor, reason=self.query["reason"])
+        return show_plan(plan, self.query["limit"])
+
+
+class Plan(Batch):
+    @call("plan", Role.VIEWER, query=PlanQuery, request=_BATCH, returns=PlanSerializer)
+    def post(self) -> Any:
+        """Show what an apply would do, with every conflict."""
+        return show_plan(plan_apply(self.region, self.edits(), actor=self.actor), self.query["limit"])
+
+
+class Export(Endpoint):
+    @call(
+        "export",
+        Role.VIEWER,
+        query=ExportQuery,
+        returns={(200, NDJSON): JournalSerializer, (200, YamlBatch.media_type): dict},
+    )
+    def get(self) -> HttpResponseBase:
+        """Download the matching journals, as of one revision.
+
+        `ndjson` streams one journal a line. `yaml` is a tree that gazctl can apply.
+        """
+        journals = search(self).journals
+        if self.query["format"] == "yaml":
+            rows = journals.values_list("encoded_spec", "mod_revision").iterator()
+            tree = write_tree((JournalSpec.FromString(spec), revision) for spec, revision in rows)
+            return HttpResponse(tree, content_type=YamlBatch.media_type)
+        encode = json.JSONEncoder(separators=(",", ":")).encode
+        lines = (encode(journal_to_dict(journal)) + "\n" for journal in journals.iterator())
+        return StreamingHttpResponse(lines, content_type=NDJSON)
+
+
+def _read_batch(body: object) -> list[Edit]:
+    if not (isinstance(body, dict) and list(body) == ["journals"] and isinstance(body["journals"], list)):
+        raise SpecError('expected {"journals": [...]} and nothing else, or a YAML tree', field="journals")
+    check_batch_size(len(body["journals"]))
+    edits = []
+    for index, item in enumerate(body["journals"]):
+        try:
+            if not isinstance(item, dict):
+                raise unexpected(item, "a mapping of a journal's fields")
+            spec = read_spec({key: value for key, value in item.items() if key != "delete"})
+            delete = read_key(item, "delete", read_boolean)
+            edits.append(Edit(spec.name, None if delete else spec, read_revision(item)))
+        except SpecError as error:
+            raise _in_item(error, index) from None
+    try:
+        validate_edits(edits)
+    except SpecError as error:
+        index = max(index for index, edit in enumerate(edits) if edit.name == (error.journal or ""))
+        raise _in_item(error, index) from None
+    return edits
+
+
+def _in_item(error: SpecError, index: int) -> SpecError:
+    field = "mod_revision" if error.field == "revision" else error.field
+    error.field = f"journals[{index}].{field}" if field else f"journals[{index}]"
+    return error

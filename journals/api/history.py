@@ -1,0 +1,86 @@
+"""What has changed, and putting it back."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from journals.actions.operations import confirm, preview_undo_revision
+from journals.api.endpoint import Endpoint, call
+from journals.api.inputs import Strict, id_field, reason_field
+from journals.api.operations import ReceiptSerializer, UndoSerializer, receipt_for
+from journals.api.paging import PageQuery, page, page_of
+from journals.api.shapes import FieldChangeSerializer, PlanSerializer, show_diff, show_plan
+from journals.catalog.access import Role
+from journals.catalog.history import list_changes, restore
+from journals.models import Change
+from journals.spec.diff import diff_specs
+
+
+class ChangeSerializer(serializers.Serializer):
+    revision = serializers.IntegerField()
+    journal = serializers.CharField()
+    at = serializers.DateTimeField()
+    action = serializers.CharField()
+    actor = serializers.CharField()
+    reason = serializers.CharField()
+    operation = serializers.IntegerField(allow_null=True)
+    state_before = serializers.CharField(help_text="Empty if the journal did not exist.")
+    state_after = serializers.CharField()
+    diff = FieldChangeSerializer(many=True)
+
+
+class HistoryQuery(PageQuery):
+    journal = serializers.CharField(required=False)
+    revision = id_field(required=False)
+    operation = id_field(required=False, source="operation_id")
+
+
+class RestoreSerializer(Strict):
+    journal = serializers.CharField()
+    revision = id_field(default=None, allow_null=True, help_text="Without one, as before its deletion.")
+    reason = reason_field()
+    preview = serializers.BooleanField(default=False)
+
+
+class UndoRevisionSerializer(UndoSerializer):
+    revision = id_field()
+
+
+class History(Endpoint):
+    @call("list_history", Role.VIEWER, query=HistoryQuery, returns=page_of(ChangeSerializer))
+    def get(self) -> Any:
+        """List changes, newest first."""
+        changes = list_changes(actor=self.actor, region=self.region, **self.given("journal"))
+        return page(self, changes.filter(**self.given("revision", "operation_id")), _show, "-revision", "-id")
+
+
+class Restore(Endpoint):
+    @call("restore", Role.OPERATOR, body=RestoreSerializer, returns=PlanSerializer)
+    def post(self) -> Any:
+        """Make a journal what it was at a revision, even if it has been deleted."""
+        name = self.body.pop("journal")
+        return show_plan(restore(self.region, name, actor=self.actor, **self.body), 1)
+
+
+class Undo(Endpoint):
+    @call("undo_revision", Role.OPERATOR, body=UndoRevisionSerializer, returns=ReceiptSerializer, status=202)
+    def post(self) -> Any:
+        """Take back a whole revision, such as one apply, with an operation."""
+        body = self.body
+        undo = preview_undo_revision(self.region, body["revision"], actor=self.actor, reason=body["reason"])
+        return receipt_for(self, undo if body["preview"] else confirm(undo, actor=self.actor))
+
+
+def _show(change: Change) -> dict[str, Any]:
+    return {
+        "revision": change.revision,
+        "journal": change.journal,
+        "at": change.at,
+        "action": change.action,
+        "actor": change.actor,
+        "reason": change.reason,
+        "operation": change.operation_id,
+        "state_before": change.state_before,
+        "state_after": change.state_after,
+        "diff": show_diff(diff_specs(change.before, change.after)),
+    }

@@ -1,0 +1,184 @@
+"""Journals, listed or one at a time."""
+
+import re
+from typing import Any
+from urllib.parse import quote
+
+from django.urls import reverse
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+from rest_framework.exceptions import APIException
+from rest_framework.response import Response
+
+from journals.actions.scheduling import create_pending, schedule
+from journals.api.endpoint import Endpoint, call
+from journals.api.inputs import Strict, TimingFields, optional_text, reason_field, selector_field
+from journals.api.operations import ReceiptSerializer
+from journals.api.paging import PageQuery, page, page_of
+from journals.api.shapes import JournalSerializer
+from journals.catalog.access import Role
+from journals.catalog.applying import apply
+from journals.catalog.browsing import Search
+from journals.catalog.documents import journal_to_dict
+from journals.catalog.errors import Conflict
+from journals.catalog.reads import find_journal
+from journals.models import State
+from journals.spec.documents import read_key, spec_from_dict
+from journals.spec.edits import ANY_REVISION, Edit
+from journals.spec.errors import SpecError, show
+from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.scalars import read_integer
+from journals.spec.selectors import parse_selector
+
+# A journal that was read can be sent back as it is.
+_NOT_SPEC = frozenset({"state", "mod_revision", "create_revision", "route"})
+# A proxy that compresses a response marks its ETag weak.
+_ETAG = re.compile(r'(?:W/)?("?)([1-9][0-9]{0,17})\1')
+_IF_MATCH = OpenApiParameter("If-Match", str, "header", description="The journal's ETag, or `*` for any.")
+_WITH_ETAG = OpenApiParameter("ETag", str, "header", response=[200, 201], description="Its `mod_revision`.")
+
+
+class PreconditionRequired(APIException):
+    status_code = 428
+
+
+class SearchQuery(Strict):
+    selector = selector_field(required=False)
+    state = serializers.ChoiceField(State.values, required=False)
+    prefix = serializers.CharField(required=False, max_length=512, help_text="The start of the name.")
+    contains = serializers.CharField(required=False, max_length=512, help_text="Part of the name.")
+
+
+class ListQuery(SearchQuery, PageQuery):
+    pass
+
+
+class WriteQuery(Strict):
+    reason = reason_field()
+
+
+class CreateQuery(WriteQuery, TimingFields):
+    pending = serializers.BooleanField(default=False, help_text="With no time, it awaits `activate`.")
+
+
+class DeleteQuery(WriteQuery):
+    grace = optional_text("How long it stays frozen before it is removed; 24h unless given.")
+
+
+class Journals(Endpoint):
+    @call("list_journals", Role.VIEWER, query=ListQuery, returns=page_of(JournalSerializer))
+    def get(self) -> Any:
+        """List journals in name order."""
+        return page(self, search(self).journals, journal_to_dict, "name")
+
+    @call(
+        "create_journal",
+        Role.OPERATOR,
+        query=CreateQuery,
+        request=JournalSerializer,
+        returns={201: JournalSerializer},
+        parameters=[_WITH_ETAG],
+    )
+    def post(self) -> Response:
+        """Create a journal.
+
+        With `after` or `at`, it is `pending` until then, and gRPC clients do not see it.
+        """
+        spec, options = read_spec(self.request.data), self.query
+        if options.pop("pending") or options.get("after") or options.get("at"):
+            create_pending(self.region, spec, actor=self.actor, **options)
+        else:
+            apply(self.region, [Edit(spec.name, spec, 0)], actor=self.actor, reason=options["reason"])
+        return _journal(self, spec.name, created=True)
+
+
+class OneJournal(Endpoint):
+    @call("get_journal", Role.VIEWER, returns=JournalSerializer, parameters=[_WITH_ETAG])
+    def get(self, name: str) -> Response:
+        """Show a journal."""
+        return _journal(self, name)
+
+    @call(
+        "put_journal",
+        Role.OPERATOR,
+        query=WriteQuery,
+        request=JournalSerializer,
+        returns={200: JournalSerializer, 201: JournalSerializer},
+        parameters=[_IF_MATCH, _WITH_ETAG],
+    )
+    def put(self, name: str) -> Response:
+        """Replace or create a journal.
+
+        To replace one, give its revision in `If-Match` or as `mod_revision`.
+        """
+        body: Any = self.request.data
+        edit = Edit(name, read_spec(body, name), self._if_match(name) or read_revision(body))
+        try:
+            plan = apply(self.region, [edit], actor=self.actor, reason=self.query["reason"])
+        except Conflict as conflict:
+            if conflict.expected or "mod_revision" in body:
+                raise
+            raise PreconditionRequired(f"{conflict}; to replace it, send its ETag in If-Match") from None
+        return _journal(self, name, created=plan.counts()["create"] == 1)
+
+    @call(
+        "delete_journal",
+        Role.OPERATOR,
+        query=DeleteQuery,
+        returns=ReceiptSerializer,
+        status=202,
+        parameters=[_IF_MATCH],
+    )
+    def delete(self, name: str) -> Any:
+        """Freeze a journal now, and remove it after a grace.
+
+        Until then, cancelling the `delete` transition puts it back.
+        """
+        expected = self._if_match(name)
+        receipt = schedule(
+            self.region, "delete", actor=self.actor, journal=name, expected_revision=expected, **self.query
+        )
+        return ReceiptSerializer(receipt).data
+
+    def _if_match(self, name: str) -> int | None:
+        if (header := self.request.headers.get("If-Match")) is None:
+            return None
+        if header == "*":
+            return find_journal(self.region, name, actor=self.actor).mod_revision
+        if etag := _ETAG.fullmatch(header):
+            return int(etag[2])
+        raise SpecError(
+            f'{show(header)} is not allowed; expected one ETag, such as "7", or *', field="If-Match"
+        )
+
+
+def search(view: Endpoint) -> Search:
+    given = view.query.get
+    return Search(
+        view.region,
+        view.actor,
+        selector=parse_selector(given("selector", "")),
+        name_part=given("contains", ""),
+        state=given("state", ""),
+        prefix=given("prefix", ""),
+    )
+
+
+def read_spec(data: object, default_name: str = "") -> JournalSpec:
+    if isinstance(data, dict):
+        data = {"name": default_name} | {key: value for key, value in data.items() if key not in _NOT_SPEC}
+    return spec_from_dict(data)
+
+
+def read_revision(data: dict[str, Any]) -> int | None:
+    """A journal that gives none must not exist yet."""
+    revision = read_key(data, "mod_revision", read_integer) or 0
+    return None if revision == ANY_REVISION else revision
+
+
+def _journal(view: Endpoint, name: str, created: bool = False) -> Response:
+    journal = find_journal(view.region, name, actor=view.actor)
+    headers = {"ETag": f'"{journal.mod_revision}"'}
+    if created:
+        headers["Location"] = reverse("api:journals", args=[view.region.name]) + quote(name, safe="")
+    return Response(journal_to_dict(journal), 201 if created else 200, headers=headers)

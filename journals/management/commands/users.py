@@ -1,0 +1,6 @@
+from journals.management.shell import ShellCommand
+
+
+class Command(ShellCommand):
+    help = "Add and list users, and limit what they reach."
+    modules = ("users",)
