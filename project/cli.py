@@ -1,5 +1,6 @@
 """The `almanac` command, which is also `manage.py`."""
 
+import gc
 import os
 import signal
 import sys
@@ -28,7 +29,11 @@ _NEEDS_NO_SCHEMA = {
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     try:
+        # What start-up loads lives until the exit, so searching it for garbage only slows a short command.
+        gc.disable()
         django.setup()
+        gc.freeze()
+        gc.enable()
         if settings.STANDALONE and sys.argv[1:] and sys.argv[1] not in _NEEDS_NO_SCHEMA:
             migrate_local_database()
         execute_from_command_line(sys.argv)
