@@ -10,7 +10,6 @@ from journals.models import Change, Journal
 from journals.spec import journal_pb2 as pb
 from journals.spec.labels import HOLD
 from tests.support.journals import put, remove
-from tests.support.servers import wait_until
 
 
 def test_changes_made_on_the_cluster_appear_in_history_as_its_own(eu, gazette):
@@ -64,7 +63,7 @@ def test_a_name_deleted_and_created_between_snapshots_is_a_new_journal(eu, gazet
 
 def test_routes_are_mirrored(eu, gazette):
     [spec] = gazette.create("one")
-    wait_until(lambda: gazette.listing()[spec.name].route.primary == 0 and gazette.append(spec.name, b"x") == 0)
+    gazette.append(spec.name, b"so that a broker has it")
     eu.sync()
     assert pb.Route.FromString(eu.journal(spec.name).encoded_route) == gazette.listing()[spec.name].route
 

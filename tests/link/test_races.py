@@ -47,6 +47,7 @@ def after_commit(monkeypatch):
 @pytest.fixture
 def name(eu, gazette):
     spec, _ = gazette.create("one", "other")
+    gazette.append(spec.name, b"so that a broker has it")
     eu.sync()
     return spec.name
 
@@ -101,7 +102,9 @@ def test_a_snapshot_from_before_a_write_does_not_undo_it_and_still_brings_other_
     assert news.name in eu.specs()
 
 
-def test_a_write_that_never_arrived_hides_the_clusters_changes_only_for_a_while(eu, gazette, name, monkeypatch):
+def test_a_write_that_never_arrived_hides_the_clusters_changes_only_for_a_while(
+    eu, gazette, name, monkeypatch
+):
     def lost(*_):
         raise ClusterError("lost")
 
@@ -117,7 +120,9 @@ def test_a_write_that_never_arrived_hides_the_clusters_changes_only_for_a_while(
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_any_interleaving_converges_and_history_credits_each_side_with_its_own(eu, gazette, after_commit, seed):
+def test_any_interleaving_converges_and_history_credits_each_side_with_its_own(
+    eu, gazette, after_commit, seed
+):
     chance, snapshots, landed = random.Random(seed), [], []
     gazette.create("anchor")
 

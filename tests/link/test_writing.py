@@ -162,7 +162,10 @@ def test_a_suspend_in_a_file_is_never_sent(eu, gazette):
     new = gazette.spec("new")
     new.suspend.level, new.suspend.offset = pb.JournalSpec.Suspend.FULL, 1000
     put(eu.region, spec, new)
-    assert [(each.suspend.level, each.suspend.offset) for each in gazette.specs().values()] == [(0, 1000), (0, 0)]
+    assert [(each.suspend.level, each.suspend.offset) for each in gazette.specs().values()] == [
+        (0, 1000),
+        (0, 0),
+    ]
 
 
 def test_a_token_that_may_only_list_is_refused_by_the_cluster(eu, gazette, monkeypatch):

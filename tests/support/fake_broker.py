@@ -197,4 +197,6 @@ class FakeBroker:
 
 
 def _route(broker):
-    return pb.Route(members=[{"zone": "local", "suffix": broker}], endpoints=[f"http://{broker}.invalid:8080"])
+    return pb.Route(
+        members=[{"zone": "local", "suffix": broker}], endpoints=[f"http://{broker}.invalid:8080"]
+    )

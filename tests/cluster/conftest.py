@@ -1,0 +1,1 @@
+from tests.link.conftest import fake, gazette  # noqa: F401

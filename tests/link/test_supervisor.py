@@ -1,0 +1,79 @@
+"""Followers in threads, with the leases that share regions among processes."""
+
+import socket
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from journals.catalog.links import accept_link
+from journals.catalog.regions import add_region, edit_region
+from journals.link import follower
+from journals.link.supervisor import Supervisor
+from journals.models.link import Link
+from journals.spec.journal_pb2 import Route
+from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def supervisor(eu):
+    with closing(Supervisor()) as supervisor:
+        yield supervisor
+
+
+def step_until(supervisor, probe):
+    wait_until(lambda: supervisor.step() or probe())
+
+
+def test_one_process_follows_a_region_and_another_takes_over(eu, gazette, supervisor):
+    with closing(Supervisor()) as first:
+        step_until(first, lambda: eu.link.state == "following")
+        holder = eu.link.follower
+        supervisor.step()
+        assert eu.link.follower == holder
+    assert eu.link.state == "unattended"
+    [spec] = gazette.create("one")
+    step_until(supervisor, lambda: spec.name in eu.specs())
+
+
+def test_the_lease_of_a_process_that_died_runs_out(eu, supervisor):
+    Link.objects.update(follower="dead", leased_until=timezone.now() + timedelta(seconds=0.3))
+    step_until(supervisor, lambda: eu.link.follower != "dead" and eu.link.state == "following")
+
+
+def test_routes_are_refreshed_though_no_watch_wakes(fake, eu, gazette, supervisor, monkeypatch):
+    monkeypatch.setattr(follower, "MIN_WATCH_SECONDS", 0.5)
+    [spec] = gazette.create("one")
+    step_until(supervisor, eu.specs)
+    fake.move_routes("broker-b")
+    step_until(supervisor, lambda: Route.FromString(eu.journal(spec.name).encoded_route) == fake.route)
+
+
+def test_a_silent_cluster_delays_no_other_region(eu, gazette, supervisor):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        dark = add_region("dark", gazette_address=f"127.0.0.1:{silent.getsockname()[1]}")
+        gazette.create("one")
+        step_until(supervisor, eu.specs)
+        assert Link.objects.get(region=dark).state == "starting"
+
+
+def test_a_failure_is_shown_and_a_new_address_is_picked_up(eu, gazette, supervisor):
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        edit_region(eu.region, gazette_address=f"127.0.0.1:{refusing.getsockname()[1]}", from_shell=True)
+        step_until(supervisor, lambda: eu.link.state == "failing")
+    assert "UNAVAILABLE" in eu.link.detail
+    edit_region(eu.region, gazette_address=gazette.address, from_shell=True)
+    step_until(supervisor, lambda: eu.link.state == "following")
+
+
+def test_a_stopped_link_goes_on_once_it_is_accepted(eu, gazette, supervisor):
+    [spec] = gazette.create("one")
+    step_until(supervisor, eu.specs)
+    gazette.delete(spec.name)
+    step_until(supervisor, lambda: eu.link.stopped)
+    accept_link(eu.region)
+    step_until(supervisor, lambda: eu.link.state == "following" and not eu.specs())
