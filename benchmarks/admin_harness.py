@@ -1,4 +1,4 @@
-"""Times HTTP calls beside stock ones, on one `serve web` and a PostgreSQL catalog that grows between rounds."""
+"""Times HTTP calls beside stock ones, on one `serve web` and a PostgreSQL catalog that grows in steps."""
 
 import argparse
 import secrets

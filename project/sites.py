@@ -5,7 +5,8 @@ from typing import Any
 from django.contrib.auth import forms
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.forms import AuthenticationForm
 from unfold.sites import UnfoldAdminSite
 
@@ -25,12 +26,22 @@ class SignInForm(AuthenticationForm):
 
 
 class Site(UnfoldAdminSite):
+    """Imports journals.admin late, because importing it registers its pages on this site."""
+
     login_form = SignInForm
 
-    def has_permission(self, request: Any) -> bool:
-        if not hasattr(request, "actor"):
-            request.actor = actor_for(request.user)
-        return request.actor.has_role(Role.VIEWER)
+    def has_permission(self, request: HttpRequest) -> bool:
+        from journals.admin.navigation import actor_of
+
+        return actor_of(request).has_role(Role.VIEWER)
+
+    def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        from journals.admin.dashboard import dashboard
+
+        return dashboard(request)
+
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> HttpResponse:
+        return redirect("admin:index")
 
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The sidebar takes the place of Django's index, which would be built again for every page."""

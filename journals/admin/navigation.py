@@ -31,13 +31,15 @@ TOKENS = Section("API tokens", "key", "tokens", by_region=False)
 
 _GROUPS = {
     "": [DASHBOARD],
-    "Catalog": [JOURNALS, IMPORT],
-    "Lifecycle": [],
+    "Catalog": [JOURNALS, SELECTORS, IMPORT, HISTORY],
+    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES],
     "Settings": [
+        REGIONS,
         TOKENS,
         Section("Users", "person", "auth_user_changelist", Role.ADMIN, by_region=False),
         Section("Groups", "group", "auth_group_changelist", Role.ADMIN, by_region=False),
         Section("Grants", "lock_open", "journals_grant_changelist", Role.ADMIN, by_region=False),
+        Section("Scheduler", "timer", "lifecycle_transition_changelist", Role.ADMIN, by_region=False),
     ],
 }
 

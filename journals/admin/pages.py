@@ -48,7 +48,9 @@ class Page:
     def region(self) -> Region:
         """It is in the address and not the session, so that two tabs can show two regions."""
         by_name = {region.name: region for region in self.regions}
-        name = self.query("region") or (DEFAULT_REGION if DEFAULT_REGION in by_name else min(by_name, default=""))
+        name = self.query("region") or (
+            DEFAULT_REGION if DEFAULT_REGION in by_name else min(by_name, default="")
+        )
         if not name:
             raise Forbidden("your grants reach no region; ask an admin for one")
         if name not in by_name:

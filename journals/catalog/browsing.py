@@ -70,7 +70,7 @@ def capped_count(rows: QuerySet[Any], cap: int = COUNT_CAP) -> Tally:
 
 def state_counts(search: Search) -> dict[str, int]:
     """Exact, with every state present."""
-    counts = search.journals.order_by().values_list("state").annotate(Count("*"))
+    counts = search.journals.order_by().values_list("state").annotate(journals=Count("*"))
     return dict.fromkeys(State.values, 0) | dict(counts)
 
 

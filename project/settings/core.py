@@ -23,8 +23,7 @@ INSTALLED_APPS = [
     "journals",
     "lifecycle",
     "unfold.apps.BasicAppConfig",
-    # Admin modules load with the URLs, so that shell commands and workers start without them.
-    "django.contrib.admin.apps.SimpleAdminConfig",
+    "project.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -1,0 +1,53 @@
+"""The first page: what there is, what is coming, and what needs someone."""
+
+from typing import Any
+
+from django.http import HttpResponse
+
+from journals.actions import upcoming
+from journals.actions.operations import list_operations
+from journals.actions.pausing import is_paused
+from journals.actions.policies import list_policies
+from journals.admin import charts
+from journals.admin.navigation import DASHBOARD
+from journals.admin.pages import Page, view
+from journals.catalog.browsing import Search, capped_count, state_counts
+from journals.catalog.links import link_status
+from journals.models import Region, State
+
+DAYS = 30
+RECENT_OPERATIONS = 5
+_STATES = State.values[::-1]
+
+
+@view(DASHBOARD)
+def dashboard(page: Page) -> HttpResponse:
+    regions = [_summary(page, region) for region in page.regions]
+    policies = list_policies(actor=page.actor)
+    operations = list_operations(actor=page.actor).exclude(state="previewed")
+    return page.render(
+        "dashboard",
+        regions=regions,
+        states={state: sum(region["counts"][state] for region in regions) for state in _STATES},
+        chart=charts.by_day(upcoming.due_by_day(upcoming.list_timers(actor=page.actor), DAYS)),
+        operations=operations.select_related("region")[:RECENT_OPERATIONS],
+        paused_policies=policies.exclude(paused_reason="").select_related("region"),
+        troubled=[region for region in regions if region["is_troubled"]],
+    )
+
+
+def _summary(page: Page, region: Region) -> dict[str, Any]:
+    counts = state_counts(Search(region, page.actor))
+    timers = upcoming.list_timers(actor=page.actor, region=region)
+    overdue, failed = capped_count(upcoming.overdue(timers)), capped_count(timers.failed())
+    link, paused = link_status(region) if region.is_linked else None, is_paused(region)
+    return {
+        "region": region,
+        "counts": {state: counts[state] for state in _STATES},
+        "total": sum(counts.values()),
+        "overdue": overdue,
+        "failed": failed,
+        "link": link,
+        "paused": paused,
+        "is_troubled": overdue.number or failed.number or paused or (link and link.detail),
+    }

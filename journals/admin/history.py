@@ -1,0 +1,38 @@
+"""A region's changes, and restoring a journal to one of them."""
+
+from django import forms
+from django.http import HttpResponse
+
+from journals.admin.fields import reason_field
+from journals.admin.navigation import HISTORY
+from journals.admin.pages import Page, errors_shown_on, view
+from journals.admin.paging import paginate
+from journals.catalog import history
+from journals.catalog.access import Role
+
+
+class ReasonForm(forms.Form):
+    reason = reason_field()
+
+
+@view(HISTORY)
+def change_list(page: Page) -> HttpResponse:
+    name, revision = page.query("journal"), page.number("revision")
+    changes = history.list_changes(actor=page.actor, region=page.region, journal=name or None)
+    if revision:
+        changes = changes.filter(revision=revision)
+    return page.render(
+        "history", name=name, revision=revision, window=paginate(page, changes, "-revision", "-id")
+    )
+
+
+@view(HISTORY, get=Role.OPERATOR, post=Role.OPERATOR)
+def restore(page: Page) -> HttpResponse:
+    name, revision = page.query("journal"), page.number("revision")
+    form = ReasonForm(page.posted)
+    if form.is_valid():
+        with errors_shown_on(form):
+            history.restore(page.region, name, revision, actor=page.actor, **form.cleaned_data)
+            return page.done(f"Journal {name} is restored.", "journal_by_name", name=name)
+    plan = history.restore(page.region, name, revision, actor=page.actor, preview=True)
+    return page.render("restore", "Restore", name=name, form=form, plan=plan)

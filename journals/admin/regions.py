@@ -1,0 +1,87 @@
+"""Regions: their links, and pausing their lifecycle."""
+
+from collections.abc import Callable
+
+from django import forms
+from django.http import HttpResponse
+
+from journals.actions.pausing import is_paused, pause_region, resume_region
+from journals.admin.navigation import REGIONS
+from journals.admin.pages import Page, errors_shown_on, found, view
+from journals.catalog.access import Role
+from journals.catalog.browsing import Search, capped_count
+from journals.catalog.links import accept_link, link_status, retry_link
+from journals.catalog.regions import add_region, edit_region, remove_region, visible_regions
+from journals.models import DEFAULT_REGION, Region
+
+
+class LinkForm(forms.Form):
+    gazette_address = forms.CharField(
+        label="Gazette address",
+        required=False,
+        widget=forms.TextInput({"placeholder": "broker.example.com:8080"}),
+        help_text="Leave it empty for a standalone region. Unlinking keeps the journals.",
+    )
+    writable = forms.BooleanField(label="Write changes through to the cluster", required=False)
+
+
+class NewRegionForm(LinkForm):
+    name = forms.CharField()
+    field_order = ["name"]
+
+
+@view(REGIONS)
+def region_list(page: Page) -> HttpResponse:
+    rows = [
+        (region, capped_count(Search(region, page.actor).journals), link_status(region), is_paused(region))
+        for region in page.regions
+    ]
+    return page.render("regions", rows=rows)
+
+
+@view(REGIONS, get=Role.ADMIN, post=Role.ADMIN)
+def add(page: Page) -> HttpResponse:
+    form = NewRegionForm(page.posted)
+    if form.is_valid():
+        with errors_shown_on(form):
+            return page.done(f"Region {add_region(**form.cleaned_data)} is added.", REGIONS.route)
+    return page.render("form", "New region", form=form, submit="Add region")
+
+
+@view(REGIONS, post=Role.ADMIN)
+def change(page: Page, pk: int) -> HttpResponse:
+    region = found(visible_regions(page.actor), pk)
+    form = LinkForm(page.posted, initial={name: getattr(region, name) for name in LinkForm.base_fields})
+    form.fields["gazette_address"].disabled = bool(region.keys_from)
+    if form.is_valid():
+        with errors_shown_on(form):
+            edit_region(region, **{name: form.cleaned_data[name] for name in form.changed_data})
+            return page.done(f"Region {region} is saved.", "journals_region_change", pk)
+    return page.render(
+        "region",
+        region.name,
+        region=region,
+        form=form,
+        link=link_status(region),
+        paused=is_paused(region),
+        removable=region.name != DEFAULT_REGION,
+    )
+
+
+def _button(role: Role, outcome: str, act: Callable[[Page, Region], object]) -> Callable[..., HttpResponse]:
+    @view(REGIONS, get=None, post=role)
+    def press(page: Page, pk: int) -> HttpResponse:
+        region = found(visible_regions(page.actor), pk)
+        act(page, region)
+        return page.done(outcome.format(region), REGIONS.route)
+
+    return press
+
+
+pause = _button(
+    Role.OPERATOR, "Lifecycle is paused in {}.", lambda page, it: pause_region(it, actor=page.actor)
+)
+resume = _button(Role.OPERATOR, "Lifecycle runs in {}.", lambda page, it: resume_region(it, actor=page.actor))
+accept = _button(Role.ADMIN, "Region {} will take the cluster's journals.", lambda _, it: accept_link(it))
+retry = _button(Role.ADMIN, "Region {} will look at its cluster again.", lambda _, it: retry_link(it))
+remove = _button(Role.ADMIN, "Region {} is removed.", lambda _, it: remove_region(it))

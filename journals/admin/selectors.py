@@ -1,0 +1,64 @@
+"""Saved selectors, counted as the page is shown."""
+
+from django import forms
+from django.http import HttpResponse
+
+from journals.actions.selectors import delete_selector, list_selectors, save_selector
+from journals.admin.fields import selector_field
+from journals.admin.navigation import SELECTORS
+from journals.admin.pages import Page, errors_shown_on, found, view
+from journals.admin.paging import paginate
+from journals.catalog.access import Role
+from journals.catalog.browsing import Search, Tally, capped_count
+from journals.models import Selector
+
+IN_THE_PANEL = 10
+
+
+class SelectorForm(forms.Form):
+    name = forms.CharField()
+    selector = selector_field(required=False, help_text="Empty for every journal.")
+    description = forms.CharField(required=False)
+
+
+@view(SELECTORS)
+def selector_list(page: Page) -> HttpResponse:
+    window = paginate(page, list_selectors(actor=page.actor, region=page.region), "name")
+    return page.render("selectors", window=window, rows=[_counted(page, saved) for saved in window.rows])
+
+
+@view(SELECTORS)
+def panel(page: Page) -> HttpResponse:
+    selectors = list_selectors(actor=page.actor, region=page.region)[:IN_THE_PANEL]
+    return page.render_part("parts/saved_selectors", rows=[_counted(page, saved) for saved in selectors])
+
+
+def _counted(page: Page, saved: Selector) -> tuple[Selector, Tally]:
+    return saved, capped_count(Search(page.region, page.actor, saved.parsed).journals)
+
+
+@view(SELECTORS, get=Role.OPERATOR, post=Role.OPERATOR)
+def edit(page: Page, pk: int | None = None) -> HttpResponse:
+    initial = {"selector": page.query("selector")}
+    if pk is not None:
+        saved = found(list_selectors(actor=page.actor), pk)
+        page.region = saved.region
+        initial = {"name": saved.name, "selector": saved.text, "description": saved.description}
+    form = SelectorForm(page.posted, initial=initial)
+    form.fields["name"].disabled = pk is not None
+    if form.is_valid():
+        with errors_shown_on(form):
+            name, text, description = form.cleaned_data.values()
+            save_selector(
+                page.region, name, text, actor=page.actor, description=description, replace=pk is not None
+            )
+            return page.done(f"Selector {name} is saved.", SELECTORS.route)
+    note = "" if pk is None else "Policies that use this selector are planned again."
+    return page.render("form", initial.get("name", "New selector"), form=form, submit="Save", note=note)
+
+
+@view(SELECTORS, get=None, post=Role.OPERATOR)
+def delete(page: Page, pk: int) -> HttpResponse:
+    saved = found(list_selectors(actor=page.actor), pk)
+    delete_selector(saved, actor=page.actor)
+    return page.done(f"Selector {saved} is deleted.", SELECTORS.route, region=saved.region)

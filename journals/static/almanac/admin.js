@@ -1,0 +1,77 @@
+// Small behaviours, switched on by data attributes. Unfold brings htmx.
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+function showTicks(form) {
+  const everything = form.querySelector("[name=all]")?.checked;
+  const ticked = all("[data-row]:checked", form).length;
+  all("[data-ticked]", form).forEach((note) => (note.textContent = everything || !ticked ? "" : `${ticked} selected`));
+  all("[data-needs-ticked]", form).forEach((button) => (button.disabled = !everything && !ticked));
+}
+
+function tick(box) {
+  if (box.matches("[data-tick-page], [name=all]")) {
+    all("[data-row], [data-tick-page]", box.form).forEach((other) => (other.checked = box.checked));
+  }
+  // Unticking any row must not leave "all matches" on, which would still include it.
+  if (!box.checked) all("[data-tick-page], [name=all]", box.form).forEach((other) => (other.checked = false));
+  showTicks(box.form);
+}
+
+function showFieldsOfAction() {
+  const action = document.querySelector("#id_action")?.value;
+  all("[data-actions]").forEach((field) => {
+    field.hidden = !field.dataset.actions.split(" ").includes(action);
+    all("input, textarea", field).forEach((input) => (input.disabled = field.hidden));
+  });
+}
+
+addEventListener("pageshow", () => {
+  all("[data-ticked]").forEach((note) => showTicks(note.closest("form")));
+  showFieldsOfAction();
+});
+
+addEventListener("change", ({ target }) => {
+  if (target.matches("[data-row], [data-tick-page], [name=all]")) tick(target);
+  if (target.id === "id_action") showFieldsOfAction();
+});
+
+addEventListener("input", ({ target }) => {
+  const outdated = target.name !== "reason" && target.form?.dataset.clears;
+  if (outdated) document.getElementById(outdated).replaceChildren();
+});
+
+addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches(".one-line")) event.preventDefault();
+});
+
+addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+addEventListener("click", async ({ target }) => {
+  all("details.menu[open]").forEach((menu) => (menu.open = menu.contains(target)));
+  if (target.dataset.copy) {
+    await navigator.clipboard.writeText(document.getElementById(target.dataset.copy).textContent);
+    target.textContent = "Copied";
+  }
+});
+
+// A part of a page is redirected only to the sign-in page, which must not land inside a panel.
+addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status === 200 && detail.xhr.responseText.includes('id="login-form"')) {
+    detail.shouldSwap = false;
+    location.reload();
+  }
+});
+
+for (const failure of ["htmx:responseError", "htmx:sendError"]) {
+  addEventListener(failure, ({ detail }) => {
+    if (detail.elt.matches("[data-keeps-trying]")) return;
+    const cause = detail.xhr.status ? `answered ${detail.xhr.status} ${detail.xhr.statusText}` : "did not answer";
+    const notice = Object.assign(document.createElement("p"), { className: "notice is-bad" });
+    notice.textContent = `The server ${cause}.`;
+    detail.target.replaceChildren(notice);
+  });
+}

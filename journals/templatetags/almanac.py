@@ -1,0 +1,61 @@
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from journals import clock
+from journals.actions.inputs import delay_text
+from journals.catalog.browsing import Tally
+from journals.spec.diff import FieldChange, diff_specs
+
+register = template.Library()
+
+_UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+
+
+@register.simple_tag(takes_context=True)
+def link(context: template.Context, route: str, /, *arguments: object, **query: object) -> str:
+    """An admin address in the page's region."""
+    return context["page"].url(route, *arguments, **query)
+
+
+@register.filter
+def exactly(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """`in 7 days` or `3 hours ago`, with the exact time on hover."""
+    if not moment:
+        return "never"
+    seconds = (moment - clock.now()).total_seconds()
+    unit = next((unit for unit, size in _UNITS.items() if abs(seconds) >= 1.5 * size), None)
+    span = unit and counted(round(abs(seconds) / _UNITS[unit]), unit)
+    text = "now" if not span else f"in {span}" if seconds > 0 else f"{span} ago"
+    return format_html('<time title="{}">{}</time>', exactly(moment), text)
+
+
+@register.filter
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+@register.filter
+def counted(count: int | Tally, noun: str) -> str:
+    tally = count if isinstance(count, Tally) else Tally(count)
+    return f"{tally} {noun}{'' if tally.number == 1 else 's'}"
+
+
+register.filter("delay", delay_text)
+
+
+@register.filter
+def badge(word: object) -> str:
+    return format_html('<span class="badge is-{0}">{0}</span>', word)
+
+
+@register.filter
+def differences(change: Any) -> list[FieldChange]:
+    return diff_specs(change.before, change.after)

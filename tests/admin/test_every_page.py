@@ -1,0 +1,153 @@
+"""What holds for every address of the admin."""
+
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+from journals.actions.policies import save_policy
+from journals.actions.scheduling import schedule
+from journals.actions.selectors import save_selector
+from journals.admin.routes import ROUTES
+from journals.catalog.access import Actor
+from journals.models import Change, Journal, Operation, Policy, Region, Selector
+from tests.admin.conftest import JOURNALS, signed_in
+from tests.support.journals import put, remove, spec
+from tests.support.timeline import timeline  # noqa: F401
+
+MARKUP = "<script>alert(1)</script>"
+OWNER = Actor(MARKUP)
+ADMINS_ONLY = ["auth/user", "auth/group", "journals/grant", "lifecycle/transition"]
+
+
+def fill(region, timeline, team="secret", count=3):  # noqa: F811
+    """Some of everything, with markup wherever people may type it."""
+    names = [f"{team}/part-{number}" for number in range(count)]
+    specs = [spec(name, [(f"{team}-label", "x")], team=team) for name in [*names, f"{team}/gone"]]
+    for each in specs:
+        each.fragment.path_postfix_template = MARKUP
+    put(region, *specs, actor=OWNER, reason=MARKUP)
+    remove(region, f"{team}/gone")
+    selector = f"team={team}"
+    save_selector(region, f"{team} journals", selector, actor=OWNER, description=MARKUP)
+    fields = {"name": f"{team} policy", "selector": selector, "action": "suspend", "after": "2d"}
+    save_policy(region, fields | {"enabled": True}, actor=OWNER)
+    schedule(region, "freeze", actor=OWNER, selector=selector, reason=MARKUP)
+    schedule(region, "delete", actor=OWNER, selector=selector, after="7d", reason=MARKUP)
+    schedule(region, "hold", actor=OWNER, selector=selector, preview=True, reason=MARKUP)
+    timeline.settle()
+
+
+@pytest.fixture
+def addresses(region, timeline):  # noqa: F811
+    fill(region, timeline)
+    found = []
+    for model, routes in ROUTES.items():
+        for pattern, _, name in routes:
+            keys = model.objects.values_list("pk") if "<int:pk>" in pattern else [[2] * pattern.count("<")]
+            found += [reverse(f"admin:{name}", args=key) for key in keys]
+    queries = ["", "?journal=secret/part-0&revision=2&label=team", "?prefix=secret/&like=secret/part-0"]
+    return [address + query for address in found for query in queries]
+
+
+def stored():
+    return [list(model.objects.values()) for model in (Journal, Change, Operation, Policy, Region, Selector)]
+
+
+def test_nothing_is_shown_without_signing_in_or_without_a_role(client, addresses):
+    for visitor in client, signed_in("none"):
+        for address in [*addresses, "/admin/"]:
+            assert visitor.get(address).url.startswith("/admin/login/"), address
+
+
+def test_a_get_writes_nothing_and_what_people_typed_stays_text(administrator, addresses):
+    pages = ""
+    with CaptureQueriesContext(connection) as queries:
+        for address in addresses:
+            response = administrator.get(address)
+            assert response.status_code in (200, 302, 404, 405, 409), address
+            if "html" in response["Content-Type"]:
+                pages += response.text
+    assert not [query for query in queries if re.match("INSERT|UPDATE|DELETE", query["sql"])]
+    assert MARKUP not in pages and "&lt;script&gt;alert(1)" in pages
+    assert not re.search(r'(src|href)="(https?:)?//', pages)
+
+
+def test_a_viewer_changes_nothing(addresses):
+    viewer, before = signed_in("viewer"), stored()
+    for address in addresses:
+        if "/tokens/" not in address and "/export/" not in address:
+            assert viewer.post(address).status_code in (403, 405), address
+    assert stored() == before
+
+
+def test_a_limited_operator_neither_sees_nor_changes_what_is_outside_the_grant(region, addresses):
+    put(region, spec("open/part-0", team="open"))
+    limited, before = signed_in("operator", "team=open"), stored()
+    assert "open/part-0" in limited.get(JOURNALS).text
+    for address in addresses:
+        if "secret" not in address:  # a page may repeat what it was asked for
+            assert not re.search('secret(?!">)', limited.get(address).text), address
+        else:
+            assert not re.search("secret/part-[12]|secret-label", limited.get(address).text), address
+        if "/revision/" not in address:
+            limited.post(address, {"action": "unfreeze", "go": ""})
+    assert stored() == before
+
+
+@pytest.mark.parametrize("section", ADMINS_ONLY)
+def test_only_an_unlimited_admin_reaches(section, administrator, operator):
+    address = f"/admin/{section}/"
+    assert administrator.get(address).status_code == 200
+    assert operator.get(address).status_code == 403
+    assert signed_in("admin", "team=open", name="limited").get(address).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "journal/?q=a%00b",
+        "journal/?state=asleep",
+        "journal/?after=a&after=b",
+        "journal/labels/values/?label=not+a+name&selector=(",
+        "journal/upcoming/?after=soon&after=1",
+        "journal/upcoming/?policy=x",
+        "change/?after=x&after=y",
+        "change/?revision=99999999999999999999",
+        "change/?journal=%3Cb%3E",
+        "change/restore/",
+        "operation/?before=1.5",
+    ],
+)
+def test_a_malformed_address_is_explained(address, operator):
+    response = operator.get(f"/admin/journals/{address}")
+    assert response.status_code in (400, 404)
+    assert response.context["problem"]
+
+
+def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, operator):  # noqa: F811
+    fill(region, timeline, "aaaa", count=60)
+    journal = Journal.objects.order_by("name").first()
+    operation = Operation.objects.get(action="delete")
+    expected = {
+        "/admin/": 12,
+        JOURNALS: 7,
+        f"{JOURNALS}?q=team=aaaa": 8,
+        f"{JOURNALS}{journal.pk}/change/": 13,
+        f"{JOURNALS}upcoming/": 7,
+        "/admin/journals/change/": 6,
+        "/admin/journals/operation/": 6,
+        f"/admin/journals/operation/{operation.pk}/change/": 7,
+        "/admin/journals/policy/": 6,
+    }
+
+    def count(address):
+        with CaptureQueriesContext(connection) as queries:
+            assert operator.get(address).status_code == 200
+        return len(queries)
+
+    assert {address: count(address) for address in expected} == expected
+    fill(region, timeline, "bbbb", count=60)
+    assert {address: count(address) for address in expected} == expected
