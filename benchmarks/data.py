@@ -3,6 +3,8 @@
 import random
 from collections.abc import Iterator
 
+from google.protobuf.duration_pb2 import Duration
+
 from journals.spec.edits import Edit, normalize_spec
 from journals.spec.journal_pb2 import SNAPPY, JournalSpec
 from journals.spec.labels import set_labels
@@ -33,14 +35,14 @@ def make_spec(number: int, shape: str = "typical") -> JournalSpec:
     spec = JournalSpec(
         name=name,
         replication=3,
-        fragment={
-            "length": 2**28,
-            "compression_codec": SNAPPY,
-            "stores": [f"s3://example-fragments/{tenant(number)}/"],
-            "refresh_interval": {"seconds": 300},
-            "retention": {"seconds": 30 * 86400},
-            "flush_interval": {"seconds": 3600},
-        },
+        fragment=JournalSpec.Fragment(
+            length=2**28,
+            compression_codec=SNAPPY,
+            stores=[f"s3://example-fragments/{tenant(number)}/"],
+            refresh_interval=Duration(seconds=300),
+            retention=Duration(seconds=30 * 86400),
+            flush_interval=Duration(seconds=3600),
+        ),
     )
     labels = {
         "app.gazette.dev/managed-by": "example.com/provisioner",

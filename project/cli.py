@@ -33,6 +33,7 @@ def main() -> None:
         gc.disable()
         django.setup()
         gc.freeze()
+        gc.set_threshold(20_000)  # at the default, collections take an eighth of a large apply
         gc.enable()
         if settings.STANDALONE and sys.argv[1:] and sys.argv[1] not in _NEEDS_NO_SCHEMA:
             migrate_local_database()

@@ -13,7 +13,9 @@ async def serve(address: str, answers: dict[bytes, list[bytes]]) -> None:
         for message in answers[request]:
             await context.write(message)
 
-    methods = {"ListV2": grpc.unary_stream_rpc_method_handler(replay)}
+    methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
+        "ListV2": grpc.unary_stream_rpc_method_handler(replay)
+    }
     server = grpc.aio.server(handlers=[grpc.method_handlers_generic_handler("protocol.Journal", methods)])
     server.add_insecure_port(address)
     await server.start()

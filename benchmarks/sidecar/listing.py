@@ -106,7 +106,8 @@ def measure_beside_bare(installation: Installation, almanac: Target, selector: s
             row(label, duration(ours), duration(bare), f"{ours / bare:.2f}x")
 
     with ThreadPoolExecutor() as pool:
-        streaming, waits = pool.submit(almanac.connect().call, "ListV2", many), []
+        streaming = pool.submit(almanac.connect().call, "ListV2", many)
+        waits: list[float] = []
         while not waits or not streaming.done():
             waits.append(seconds(partial(_call, "ListV2", one, almanac)))
             time.sleep(0.01)

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.data import make_edits, make_spec
 from benchmarks.sidecar.wire import LARGE_WINDOW, Connection
 from journals.spec import journal_pb2 as pb
-from journals.spec.edits import request_from_edits
+from journals.spec.edits import Edit, request_from_edits
 from journals.spec.selectors import parse_selector
 from tests.support.grpc_stub import Stub
 
@@ -73,4 +73,4 @@ class Target:
         self._touches += 1
         spec = make_spec(self._touches * 37 % 500, self.shape)
         spec.max_append_rate = 10**6 + self._touches
-        return self.apply(pb.ApplyRequest(changes=[{"upsert": spec, "expect_mod_revision": -1}]))
+        return self.apply(request_from_edits([Edit(spec.name, spec, None)]))

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from benchmarks.harness import duration, heading, resident_megabytes, row
 from benchmarks.sidecar.target import Target, list_request, v2_request
 from benchmarks.sidecar.wire import Connection, Stream, framed, receive_until
-from journals.spec.journal_pb2 import ListResponse, ListResponseV2
+from journals.spec.journal_pb2 import ListResponseV2
 
 Watchers = list[tuple[Connection, Stream]]
 
 WATCHERS = 50
 CROWD = 2000
 # A message with no journals. Gazette's encoder gives it an empty header.
-END_OF_SNAPSHOT = framed(b""), framed(ListResponse(header={"process_id": {}, "route": {}, "etcd": {}}).SerializeToString())
+END_OF_SNAPSHOT = framed(b""), framed(bytes.fromhex("12060a0012001a00"))
 
 
 def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_style: bool) -> None:

@@ -1,13 +1,13 @@
 """Inserts without model instances, which cost more than the database does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 
 
-def insert_rows(model: type[Model], columns: str, rows: Iterable[Sequence[Any]]) -> None:
+def insert_rows(model: type[Model], columns: str, rows: Sequence[Sequence[Any]]) -> None:
     """`columns` is comma-separated. Values are as the database takes them: see `stored_time`."""
     table = model._meta.db_table
     with connection.cursor() as cursor, connection.wrap_database_errors:

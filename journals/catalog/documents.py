@@ -8,6 +8,9 @@ from journals.models import Journal
 from journals.spec.documents import spec_to_dict
 from journals.spec.journal_pb2 import Route
 
+# Loading only these spares the parsing of two times a row.
+DOCUMENT_FIELDS = ("name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
+
 
 def journal_to_dict(journal: Journal) -> dict[str, Any]:
     return {

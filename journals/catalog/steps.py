@@ -84,7 +84,7 @@ class Step:
     @property
     def changes_spec(self) -> bool:
         if self.before is None or self.after is None:
-            return self.before is not self.after
+            return self.before is not None or self.after is not None
         return self.after.spec.SerializeToString() != self.before.encoded_spec
 
     @property

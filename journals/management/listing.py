@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.core.management.base import CommandError
 from django.db.models import QuerySet
 
-from journals.catalog.documents import journal_to_dict
+from journals.catalog.documents import DOCUMENT_FIELDS, journal_to_dict
 from journals.catalog.reads import select
 from journals.management.shell import Shell, Subcommands
 from journals.models import Change, Journal, Region
@@ -52,7 +52,7 @@ def _label_text(labels: Labels) -> str:
 
 def _json(journals: QuerySet[Journal]) -> Iterator[str]:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    return (encode(journal_to_dict(journal)) + "\n" for journal in journals.iterator())
+    return (encode(journal_to_dict(journal)) + "\n" for journal in journals.only(*DOCUMENT_FIELDS).iterator())
 
 
 def _yaml(journals: QuerySet[Journal]) -> Iterator[str]:

@@ -87,12 +87,5 @@ class ShellCommand(BaseCommand):
     def handle(self, *_: Any, **options: Any) -> None:
         try:
             options["run"](Shell(**options, out=self.stdout, err=self.stderr))
-            self.stdout.flush()
         except (CatalogError, SpecError, ImproperlyConfigured) as error:
             raise CommandError(str(error)) from None
-        except BrokenPipeError:
-            # A reader such as `head` has seen enough. Without this, Python fails again flushing at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(141)
-        except KeyboardInterrupt:
-            sys.exit(130)

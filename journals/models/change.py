@@ -40,8 +40,8 @@ class Change(models.Model):
 
     @property
     def before(self) -> JournalSpec | None:
-        return None if self.encoded_before is None else JournalSpec.FromString(self.encoded_before)
+        return None if self.encoded_before is None else JournalSpec.FromString(bytes(self.encoded_before))
 
     @property
     def after(self) -> JournalSpec | None:
-        return None if self.encoded_after is None else JournalSpec.FromString(self.encoded_after)
+        return None if self.encoded_after is None else JournalSpec.FromString(bytes(self.encoded_after))

@@ -33,7 +33,7 @@ class Journal(models.Model):
 
     region = models.ForeignKey(Region, models.PROTECT, db_index=False, db_constraint=False)
     name = ByteOrderedText()
-    encoded_spec = models.BinaryField()
+    encoded_spec: "models.BinaryField[bytes, bytes]" = models.BinaryField()
     state = models.CharField(max_length=10, choices=State)
     # Set while the journal is being deleted: what a cancel puts back.
     flags_before_delete = models.IntegerField(null=True)
@@ -45,7 +45,7 @@ class Journal(models.Model):
 
     # Linked regions only.
     cluster_revision = models.BigIntegerField(default=0)
-    encoded_route = models.BinaryField(default=b"")
+    encoded_route: "models.BinaryField[bytes, bytes]" = models.BinaryField(default=b"")
     route_revision = models.BigIntegerField(default=0)
 
     objects = JournalManager()

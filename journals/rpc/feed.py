@@ -96,7 +96,7 @@ def read_index(region_id: int) -> Index:
 
 
 def read_deltas(head: Head, start: Position) -> list[Delta] | None:
-    """The next changes from `start` towards the head, or None if they are no longer kept."""
+    """The next changes from `start` towards the head, or None if the history does not lead there."""
     rows = _query(
         _CHANGES,
         {
@@ -108,13 +108,13 @@ def read_deltas(head: Head, start: Position) -> list[Delta] | None:
             "limit": CHANGES_PER_READ + 1,
         },
     )
-    if not rows:
-        return None
     unfinished_revision = rows.pop()[0] if len(rows) > CHANGES_PER_READ else None
     names = [row[2] for row in rows]
     routes = _routes(Journal.objects.named(head.region_id, names)) if head.route_revision else {}
     deltas = []
     for revision, group in groupby(rows, itemgetter(0)):
+        if revision > start.revision + 1:  # revisions leap after a backup is restored
+            break
         delta = Delta(start, Position(revision), {}, {})
         for _, change_id, name, created, state_before, before, state_after, after in group:
             listed = state_after not in _UNLISTED
@@ -127,7 +127,7 @@ def read_deltas(head: Head, start: Position) -> list[Delta] | None:
                 delta.end = Position(revision, change_id)
         deltas.append(delta)
         start = delta.end
-    return deltas
+    return deltas or None
 
 
 def read_moved_routes(head: Head, since: int) -> dict[str, bytes]:

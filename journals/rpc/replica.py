@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from journals.catalog.errors import NotFound
 from journals.models import Region
@@ -15,7 +15,8 @@ from journals.rpc.threads import DatabaseThreads
 RECENT_DELTAS = 16
 
 
-class Snapshot(NamedTuple):
+@dataclass(frozen=True)
+class Snapshot:
     head: Head
     index: Index
 
