@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from rest_framework import filters, pagination, routers, serializers, viewsets
 
 from journals.api.authentication import BearerToken
-from journals.models import Journal
+from journals.models import DEFAULT_REGION, Journal, Region
 from journals.spec.documents import spec_to_dict
 
 PAGE_SIZE = 50
@@ -38,7 +38,7 @@ class StockJournals(viewsets.ModelViewSet):
 
     def get_queryset(self) -> QuerySet[Journal]:
         """`?label=tenant=t007`, which may be repeated, stands in for a selector."""
-        journals = Journal.objects.filter(region__name="default").order_by("name")
+        journals = Journal.objects.filter(region=Region.objects.get(name=DEFAULT_REGION)).order_by("name")
         for label in self.request.query_params.getlist("label"):
             name, _, value = label.partition("=")
             journals = journals.filter(label__name=name, label__value=value)

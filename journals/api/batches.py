@@ -1,6 +1,5 @@
 """Many journals at once: apply, plan and export."""
 
-import json
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +14,12 @@ from journals.api.parsers import JsonBatch, YamlBatch
 from journals.api.shapes import JournalSerializer, PlanSerializer, show_plan
 from journals.catalog.access import Role
 from journals.catalog.applying import apply, plan_apply
-from journals.catalog.documents import journal_to_dict
+from journals.catalog.documents import json_lines, yaml_tree
 from journals.spec.documents import read_key
 from journals.spec.edits import Edit, check_batch_size, validate_edits
 from journals.spec.errors import SpecError
-from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.scalars import read_boolean, unexpected
-from journals.spec.trees import read_tree, write_tree
+from journals.spec.trees import read_tree
 
 NDJSON = "application/x-ndjson"
 
@@ -93,12 +91,8 @@ class Export(Endpoint):
         """
         journals = search(self).journals
         if self.query["format"] == "yaml":
-            rows = journals.values_list("encoded_spec", "mod_revision").iterator()
-            tree = write_tree((JournalSpec.FromString(spec), revision) for spec, revision in rows)
-            return HttpResponse(tree, content_type=YamlBatch.media_type)
-        encode = json.JSONEncoder(separators=(",", ":")).encode
-        lines = (encode(journal_to_dict(journal)) + "\n" for journal in journals.iterator())
-        return StreamingHttpResponse(lines, content_type=NDJSON)
+            return HttpResponse(yaml_tree(journals), content_type=YamlBatch.media_type)
+        return StreamingHttpResponse(json_lines(journals), content_type=NDJSON)
 
 
 def _read_batch(body: object) -> list[Edit]:

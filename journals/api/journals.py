@@ -19,7 +19,7 @@ from journals.api.shapes import JournalSerializer
 from journals.catalog.access import Role
 from journals.catalog.applying import apply
 from journals.catalog.browsing import Search
-from journals.catalog.documents import journal_to_dict
+from journals.catalog.documents import document_rows, journal_to_dict
 from journals.catalog.errors import Conflict
 from journals.catalog.reads import find_journal
 from journals.models import State
@@ -69,7 +69,7 @@ class Journals(Endpoint):
     @call("list_journals", Role.VIEWER, query=ListQuery, returns=page_of(JournalSerializer))
     def get(self) -> Any:
         """List journals in name order."""
-        return page(self, search(self).journals, journal_to_dict, "name")
+        return page(self, document_rows(search(self).journals), journal_to_dict, "name")
 
     @call(
         "create_journal",

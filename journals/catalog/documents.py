@@ -1,25 +1,44 @@
-"""The one JSON form of a stored journal, for the shell and the REST API."""
+"""Stored journals as JSON and YAML, for the shell and the REST API."""
 
+import json
+from collections.abc import Iterator
 from typing import Any
 
+from django.db.models import QuerySet
 from google.protobuf import json_format
 
 from journals.models import Journal
 from journals.spec.documents import spec_to_dict
-from journals.spec.journal_pb2 import Route
-
-# Loading only these spares the parsing of two times a row.
-DOCUMENT_FIELDS = ("name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
+from journals.spec.journal_pb2 import JournalSpec, Route
 
 
-def journal_to_dict(journal: Journal) -> dict[str, Any]:
-    return {
-        **spec_to_dict(journal.spec),
-        "state": journal.state,
-        "mod_revision": journal.mod_revision,
-        "create_revision": journal.create_revision,
-        "route": route_to_dict(journal.encoded_route) if journal.encoded_route else None,
-    }
+def document_rows(journals: QuerySet[Journal]) -> QuerySet[Journal, Any]:
+    """All that `journal_to_dict` needs, without the cost of model instances."""
+    fields = ("name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
+    return journals.values_list(*fields, named=True)
+
+
+def journal_to_dict(journal: Any) -> dict[str, Any]:
+    """From a Journal, or one of `document_rows`."""
+    document = spec_to_dict(JournalSpec.FromString(journal.encoded_spec))
+    document["state"] = journal.state
+    document["mod_revision"] = journal.mod_revision
+    document["create_revision"] = journal.create_revision
+    document["route"] = route_to_dict(journal.encoded_route) if journal.encoded_route else None
+    return document
+
+
+def json_lines(journals: QuerySet[Journal]) -> Iterator[str]:
+    """One query, so one revision, however slowly it is read."""
+    encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+    return (encode(journal_to_dict(row)) + "\n" for row in document_rows(journals).iterator())
+
+
+def yaml_tree(journals: QuerySet[Journal]) -> str:
+    from journals.spec.trees import write_tree
+
+    rows = journals.values_list("encoded_spec", "mod_revision").iterator()
+    return write_tree((JournalSpec.FromString(spec), revision) for spec, revision in rows)
 
 
 def route_to_dict(encoded_route: bytes) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from django.core.management.base import CommandError
 from django.db.models import QuerySet
 
-from journals.catalog.documents import DOCUMENT_FIELDS, journal_to_dict
+from journals.catalog.documents import json_lines, yaml_tree
 from journals.catalog.reads import select
 from journals.management.shell import Shell, Subcommands
 from journals.models import Change, Journal, Region
@@ -50,19 +50,11 @@ def _label_text(labels: Labels) -> str:
     return ",".join([f"{name}={value}" if value else name for name, value in labels])
 
 
-def _json(journals: QuerySet[Journal]) -> Iterator[str]:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    return (encode(journal_to_dict(journal)) + "\n" for journal in journals.only(*DOCUMENT_FIELDS).iterator())
-
-
 def _yaml(journals: QuerySet[Journal]) -> Iterator[str]:
-    from journals.spec.trees import write_tree
-
-    rows = journals.values_list("encoded_spec", "mod_revision").iterator()
-    yield write_tree((JournalSpec.FromString(spec), revision) for spec, revision in rows)
+    yield yaml_tree(journals)
 
 
-_FORMATS = {"table": _table, "json": _json, "yaml": _yaml}
+_FORMATS = {"table": _table, "json": json_lines, "yaml": _yaml}
 
 
 def _watch(shell: Shell, region: Region, selector: Selector, journals: QuerySet[Journal]) -> None:
@@ -86,7 +78,7 @@ def _watch(shell: Shell, region: Region, selector: Selector, journals: QuerySet[
         current = journals.filter(name__any_of=names)
         removed = sorted(names.difference(current.values_list("name", flat=True)))
         if shell.output == "json":
-            shell.out.writelines(_json(current))
+            shell.out.writelines(json_lines(current))
             shell.out.writelines(json.dumps({"name": name, "removed": True}) + "\n" for name in removed)
         else:
             shell.out.writelines(_table(current, heading=False))

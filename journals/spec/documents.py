@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from journals.spec.errors import SpecError, show
@@ -18,7 +19,6 @@ from journals.spec.fields import (
     fields_of,
 )
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.labels import labels_of
 from journals.spec.scalars import read_boolean, read_text, unexpected
 from journals.spec.yaml_loader import Mapping
 
@@ -32,19 +32,27 @@ _SUSPEND_KEYS = frozenset({"level", "offset"})
 
 def spec_to_dict(spec: JournalSpec) -> dict[str, Any]:
     """Every field, set or not; `suspend` only if the spec has one."""
-    fields = fields_of(spec)
-    written = {path: kind.write(fields.get(path, kind.zero)) for path, kind in KINDS.items()}
+    fragment = _written_fragment(spec.fragment.SerializeToString())
     document = {
         "name": spec.name,
-        "replication": written["replication"],
-        "labels": [{"name": name, "value": value} for name, value in labels_of(spec)],
-        "fragment": {key: written[path] for key, path in FRAGMENT_PATHS.items()},
-        "flags": written["flags"],
-        "max_append_rate": written["max_append_rate"],
+        "replication": spec.replication,
+        "labels": [{"name": label.name, "value": label.value} for label in spec.labels.labels[:]],
+        "fragment": {**fragment, "stores": [*fragment["stores"]]},
+        "flags": KINDS["flags"].write(spec.flags),
+        "max_append_rate": spec.max_append_rate,
     }
-    if SUSPEND in fields:
+    if spec.HasField("suspend"):
         document[SUSPEND] = {"level": LEVEL.write(spec.suspend.level), "offset": spec.suspend.offset}
     return document
+
+
+@lru_cache(maxsize=128)
+def _written_fragment(encoded: bytes) -> dict[str, Any]:
+    """Neighbours in a listing mostly share their fragment settings."""
+    fields = fields_of(JournalSpec(fragment=JournalSpec.Fragment.FromString(encoded)))
+    return {
+        key: KINDS[path].write(fields.get(path, KINDS[path].zero)) for key, path in FRAGMENT_PATHS.items()
+    }
 
 
 def spec_from_dict(data: object) -> JournalSpec:
