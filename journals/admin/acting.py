@@ -42,9 +42,7 @@ class ActionFields(forms.Form):
 
 class ActionForm(ActionFields):
     after = text_field("Now", help_text="Such as 90s, 12h or 7d.")
-    at = forms.DateTimeField(
-        label="Or at (UTC)", required=False, widget=forms.TextInput({"type": "datetime-local"})
-    )
+    at = text_field(label="Or at (UTC)", widget=forms.TextInput({"type": "datetime-local"}))
     reason = reason_field()
 
 

@@ -22,7 +22,7 @@ NEW_SPEC = JournalSpec(
 _DURATIONS = ("refresh_interval", "retention", "flush_interval")
 _FRAGMENT = ("length", "compression_codec", "stores", *_DURATIONS, "path_postfix_template")
 _FLAGS = [
-    ("NOT_SPECIFIED", "Read and write (default)"),
+    ("NOT_SPECIFIED", "Read and write"),
     ("O_RDWR", "Read and write (O_RDWR)"),
     ("O_RDONLY", "Read only: frozen (O_RDONLY)"),
     ("O_WRONLY", "Write only (O_WRONLY)"),
@@ -58,7 +58,9 @@ class SpecForm(forms.Form):
     labels = lines_field(_label, "env=prod", rows=6, help_text="One name=value on each line.")
     replication = forms.IntegerField(help_text="Brokers that hold a copy.")
     flags = forms.ChoiceField(label="Access", choices=_FLAGS)
-    max_append_rate = Parsed(parse_size, "No limit", required=False, help_text="A second, such as 4 MiB.")
+    max_append_rate = Parsed(
+        parse_size, "No limit", required=False, help_text="Bytes a second, such as 4 MiB."
+    )
     length = Parsed(parse_size, "256 MiB", label="Target size")
     compression_codec = forms.ChoiceField(
         label="Compression", choices=[(name, name) for name, number in CompressionCodec.items() if number]

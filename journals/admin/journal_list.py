@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache
+from itertools import accumulate
 
 from django.http import HttpResponse
 from django.utils.html import format_html
@@ -20,7 +21,7 @@ from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.selectors import EVERYTHING, SelectorError
 from journals.spec.trees import write_tree
 
-LABELS_IN_A_ROW = 4
+LABEL_CHARACTERS = 60
 PANEL_ENTRIES = 30
 
 _ROW = (
@@ -84,16 +85,21 @@ def _rows(page: Page, search: Search, journals: list[Journal]) -> list[SafeStrin
 
     labels = [journal.labels for journal in journals]
     uses = Counter(label for pairs in labels for label in pairs)
+    width = {(name, value): len(name.rpartition("/")[2]) + len(value) + 3 for name, value in uses}
+    # A label that the whole page shares tells no journal from another, so it gives way first.
+    rank = {
+        label: (count == len(journals), width[label] > LABEL_CHARACTERS / 2) for label, count in uses.items()
+    }
     root = page.url(JOURNALS.route, region=None)
     rows = []
     for journal, pairs in zip(journals, labels, strict=True):
-        # A label that the whole page shares tells no journal from another, so it gives way first.
-        shown = sorted(pairs, key=lambda label: uses[label] == len(journals))[:LABELS_IN_A_ROW]
+        ranked = sorted(pairs, key=rank.__getitem__)
+        fitting = sum(total <= LABEL_CHARACTERS for total in accumulate(map(width.__getitem__, ranked)))
+        shown = ranked[: fitting or 1]
         chips = mark_safe("".join(chip(*label) for label in shown))
         more = f"+{len(pairs) - len(shown)}" if len(pairs) > len(shown) else ""
-        rows.append(
-            format_html(_ROW, journal.name, f"{root}{journal.pk}/change/", journal.state, chips, more)
-        )
+        address = f"{root}{journal.pk}/change/"
+        rows.append(format_html(_ROW, journal.name, address, journal.state, chips, more))
     return rows
 
 

@@ -39,7 +39,9 @@ class PolicyForm(ActionFields):
     )
 
     def __init__(self, page: Page, policy: Policy | None) -> None:
-        super().__init__(page.posted, initial=_texts_of(policy) if policy else {"since": "matched"})
+        super().__init__(
+            page.posted, initial=_texts_of(policy) if policy else {"action": "freeze", "since": "matched"}
+        )
         names = list_selectors(actor=page.actor, region=page.region).values_list("name", flat=True)
         self.fields["saved_selector"].choices = [("", "None"), *((name, name) for name in names)]  # type: ignore[attr-defined]
 

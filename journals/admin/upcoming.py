@@ -4,6 +4,7 @@ from django.http import HttpResponse
 
 from journals.actions import upcoming
 from journals.actions.cancelling import cancel_timers
+from journals.actions.pausing import is_paused
 from journals.actions.policies import list_policies
 from journals.admin.navigation import UPCOMING
 from journals.admin.pages import Page, found, view
@@ -38,5 +39,11 @@ def transitions(page: Page) -> HttpResponse:
     shown = {"overdue": upcoming.overdue(timers), "failed": timers.failed()}.get(show, timers)
     window = paginate(page, shown, "due_at", "id")
     return page.render(
-        "upcoming", name=name, show=show, policy=policy, window=window, total=capped_count(shown)
+        "upcoming",
+        name=name,
+        show=show,
+        policy=policy,
+        window=window,
+        total=capped_count(shown),
+        paused=is_paused(page.region),
     )

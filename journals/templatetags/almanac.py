@@ -8,6 +8,8 @@ from journals import clock
 from journals.actions.inputs import delay_text
 from journals.catalog.browsing import Tally
 from journals.spec.diff import FieldChange, diff_specs
+from journals.spec.sizes import format_size
+from lifecycle.durations import format_duration, parse_go_duration
 
 register = template.Library()
 
@@ -59,3 +61,13 @@ def badge(word: object) -> str:
 @register.filter
 def differences(change: Any) -> list[FieldChange]:
     return diff_specs(change.before, change.after)
+
+
+@register.filter
+def in_units(text: str, field: str) -> str:
+    """One side of a diff, in the units of the journal form."""
+    if field in ("fragment.length", "max_append_rate"):
+        return format_size(int(text))
+    if field in ("fragment.retention", "fragment.flush_interval", "fragment.refresh_interval"):
+        return format_duration(parse_go_duration(text))
+    return text

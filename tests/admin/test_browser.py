@@ -131,7 +131,7 @@ def test_an_edit_in_human_units_shows_in_history_and_can_be_restored(page):
     page.get_by_label("Reason").fill("keep a month")
     press(page, "Save")
     expect(page.locator("#yaml")).to_contain_text("retention: 720h0m0s")
-    expect(page.locator("#history")).to_contain_text("keep a month")
+    expect(page.locator("#history")).to_contain_text(re.compile(r"30d.*keep a month", re.S))
 
     page.get_by_role("link", name="Restore").click()
     press(page, "Restore")
@@ -192,6 +192,9 @@ def test_a_scheduled_delete_is_explained_and_can_be_cancelled(page):
     page.get_by_label("After").fill("7d")
     press(page, "Confirm")
     expect(page.locator("#next")).to_contain_text("Delete in 7 days")
+    page.goto("/admin/")
+    expect(page.locator(".bars .is-delete")).to_be_visible()
+    page.go_back()
     press(page, "Cancel")
     expect(page.locator("#next")).to_contain_text("Nothing is scheduled")
 
