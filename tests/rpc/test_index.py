@@ -108,3 +108,15 @@ def test_a_write_leaves_the_old_index_alone_and_shares_its_other_pages():
     assert selected(new, parse_selector("env=prod")) == ["shop/0001"]
     assert not selected(old, parse_selector("env=prod"))
     assert new.pages[1:] == old.pages[1:]
+
+
+def test_the_largest_selector_runs_in_sql(region):
+    put(region, spec("shop/a", k0="p7x"), spec("shop/b", k0="other"))
+    prefixes, values = (
+        ",".join(f"{letter}{n}" for n in range(count)) for letter, count in [("p", 500), ("v", 9400)]
+    )
+    selector = parse_selector(
+        f"k0:prefix in ({prefixes}), k1 notin ({values})," + ",".join(f"!k{n}" for n in range(2, 100))
+    )
+
+    assert [journal.name for journal in select(region, selector, actor=TESTER)] == ["shop/a"]

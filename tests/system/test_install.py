@@ -25,7 +25,9 @@ def run(*command, **options):
 
 def source_copy(folder):
     for name in ("examples", "journals", "lifecycle", "project"):
-        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("README.md", "pyproject.toml"):
         shutil.copy(ROOT / name, folder)
     return folder
@@ -53,7 +55,17 @@ class Installed(Installation):
         if not WITH_DEPENDENCIES:
             (self.packages / "lent.pth").write_text(sysconfig.get_path("purelib"))
             options = ["--no-deps", "--no-build-isolation", "--no-compile"]
-        run(sys.executable, "-m", "pip", "--python", self.venv / "bin/python", "install", "-q", *options, requirement)
+        run(
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            self.venv / "bin/python",
+            "install",
+            "-q",
+            *options,
+            requirement,
+        )
 
     def command(self, *arguments):
         return [str(self.venv / "bin/almanac"), *map(str, arguments)]
@@ -68,7 +80,10 @@ def test_an_installed_almanac_serves(tmp_path, package):
         status, page = server.get("/admin/login/")
         assets = re.findall(r'"(/static/[^"]+)"', page)
 
-        assert (status, {server.get(asset)[0] for asset in assets if asset.endswith((".css", ".js"))}) == (200, {200})
+        assert (status, {server.get(asset)[0] for asset in assets if asset.endswith((".css", ".js"))}) == (
+            200,
+            {200},
+        )
         assert len(client.list().journals) == 19
 
     shipped = {path.relative_to(installed.packages) for path in installed.packages.rglob("*")}
