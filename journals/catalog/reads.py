@@ -11,12 +11,11 @@ from django.db.models.lookups import IsNull
 from journals.catalog.access import Actor
 from journals.catalog.errors import NotFound
 from journals.models import Journal, Label, Region
+from journals.models.fields import LAST_CHARACTER  # noqa: F401
 from journals.spec.errors import SpecError
 from journals.spec.selectors import EVERYTHING, Clause, Selector
 from journals.spec.validation import validate_name
 
-# Sorts after every character that a name or a label can hold.
-LAST_CHARACTER = "\U0010ffff"
 
 
 def select(region: Region, selector: Selector = EVERYTHING, *, actor: Actor) -> QuerySet[Journal]:
@@ -35,9 +34,8 @@ def find_journal(region: Region, name: str, *, actor: Actor) -> Journal:
         raise NotFound(f"region {region} has no journal {name!r}") from None
 
 
-def starting_with(field: str, prefix: str) -> Q:
-    """A range, because LIKE ignores case on SQLite and gives `%` and `_` a meaning."""
-    return Q(**{f"{field}__gte": prefix, f"{field}__lt": prefix + LAST_CHARACTER})
+def starting_with(field: str, *prefixes: str) -> Q:
+    return Q(**{f"{field}__starts_with_any": prefixes})
 
 
 def _in(region: Region) -> Q:
@@ -62,8 +60,7 @@ def _meeting(region: Region, clause: Clause) -> Q:
 def _accepted(field: str, clause: Clause) -> Q:
     if clause.any_value:
         return starting_with(field, "")
-    exact = Q(**{f"{field}__in": sorted(clause.values)})
-    return _any([exact, *(starting_with(field, prefix) for prefix in clause.prefixes)])
+    return Q(**{f"{field}__in": sorted(clause.values)}) | starting_with(field, *clause.prefixes)
 
 
 def _any(conditions: Iterable[Q]) -> Q:

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import compress, islice
 from operator import attrgetter
 
-from journals.catalog.reads import LAST_CHARACTER
+from journals.models.fields import LAST_CHARACTER
 from journals.rpc.entries import Entry
 from journals.spec.selectors import Clause
 
