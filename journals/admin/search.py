@@ -31,7 +31,7 @@ def _is_part_of_a_name(page: Page, text: str) -> bool:
     label, equals, _ = text.partition("=")
     if not _COULD_BE_A_NAME.fullmatch(text) or (equals and label in ("name", "prefix")):
         return False
-    return not Search(page.region, page.actor).labels.filter(name=label).exists()
+    return not Search(page.region, page.actor).has_label(label)
 
 
 def query_of(search: Search, **changes: Any) -> str:

@@ -1,10 +1,13 @@
 """Reads for people who are finding their way around a region: counts, labels and name prefixes."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
+from django.db import DatabaseError, connections, transaction
 from django.db.models import Count, QuerySet
 from django.db.models.functions import Lower
 
@@ -13,8 +16,11 @@ from journals.catalog.reads import LAST_CHARACTER, select, starting_with
 from journals.models import Journal, Label, Region, State
 from journals.spec.selectors import EVERYTHING, Selector
 
+logger = logging.getLogger(__name__)
+
 COUNT_CAP = 1_000
 _SKIP_BATCH = 100
+_LABEL_SAMPLE = 200
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,15 @@ class Search:
         return bool(self.selector.clauses or self.name_part or self.state or self.prefix)
 
     @property
-    def labels(self) -> QuerySet[Label]:
-        labels = Label.objects.filter(region=self.region)
-        if self.is_narrowed or not self.actor.reaches_all_of(self.region):
-            return labels.filter(journal_id__in=self.journals.values("id"))
-        return labels
+    def is_whole_region(self) -> bool:
+        return not self.is_narrowed and self.actor.reaches_all_of(self.region)
+
+    def labels(self, name: str) -> QuerySet[Label]:
+        labels = Label.objects.filter(region=self.region, name=name)
+        return labels if self.is_whole_region else labels.filter(journal_id__in=self.journals.values("id"))
+
+    def has_label(self, name: str) -> bool:
+        return self.labels(name).exists()
 
 
 class Tally(NamedTuple):
@@ -76,15 +86,21 @@ def state_counts(search: Search) -> dict[str, int]:
 
 def label_names(search: Search, limit: int = 100) -> list[str]:
     """The first names, in order, of the labels that the journals have."""
-    names = search.labels.order_by("name").values_list("name", flat=True)
-    if search.is_narrowed or not search.actor.reaches_all_of(search.region):
-        return list(names.distinct()[:limit])
-    return _skip_scan(names, "", limit, lambda name: (name, name))
+    names = Label.objects.filter(region=search.region).order_by("name").values_list("name", flat=True)
+    in_region = _skip_scan(names, "", lambda name: (name, name))
+    if search.is_whole_region:
+        return list(islice(in_region, limit))
+    # A sample shows nearly every name, which leaves few to look for among all of the journals.
+    sample = list(search.journals.only("encoded_spec")[:_LABEL_SAMPLE])
+    seen = {name for journal in sample for name, _ in journal.labels}
+    if len(sample) < _LABEL_SAMPLE:
+        return sorted(seen)[:limit]
+    return list(islice((name for name in in_region if name in seen or search.has_label(name)), limit))
 
 
 def label_values(search: Search, name: str, limit: int = 100) -> list[tuple[str, int]]:
     """The commonest values of a label, each with its exact number of journals."""
-    counts = search.labels.filter(name=name).values_list("value").annotate(journals=Count("*"))
+    counts = search.labels(name).values_list("value").annotate(journals=Count("*"))
     return list(counts.order_by("-journals", "value")[:limit])
 
 
@@ -97,18 +113,31 @@ def children(search: Search, after: str = "", limit: int = 100) -> list[str]:
         return name, name
 
     start = after + LAST_CHARACTER if after.endswith("/") else after
-    return _skip_scan(search.journals.values_list("name", flat=True), start, limit, child_of)
+    return list(islice(_skip_scan(search.journals.values_list("name", flat=True), start, child_of), limit))
 
 
 def _skip_scan(
-    names: QuerySet[Any, str], after: str, limit: int, group_of: Callable[[str], tuple[str, str]]
-) -> list[str]:
+    names: QuerySet[Any, str], after: str, group_of: Callable[[str], tuple[str, str]]
+) -> Iterator[str]:
     """The groups that ordered names fall in. `group_of` also says where a group ends, to jump past it."""
-    groups: dict[str, str] = {}
-    while len(groups) < limit:
+    while True:
         batch = list(names.filter(name__gt=after)[:_SKIP_BATCH])
-        groups.update(map(group_of, batch))
+        yield from dict(map(group_of, batch))
         if len(batch) < _SKIP_BATCH:
-            break
+            return
         _, after = group_of(batch[-1])
-    return list(groups)[:limit]
+
+
+def index_name_parts(using: str, **_: Any) -> None:
+    """Run after migrating. It is no migration, because a database may forbid the extension."""
+    if connections[using].vendor != "postgresql":
+        return
+    try:
+        with transaction.atomic(using), connections[using].cursor() as cursor:
+            cursor.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
+            cursor.execute(
+                f"CREATE INDEX IF NOT EXISTS journal_by_name_part ON {Journal._meta.db_table} "
+                "USING gin (lower(name) gin_trgm_ops)"
+            )
+    except DatabaseError as error:
+        logger.warning("name_search.unindexed", extra={"error": str(error)})
