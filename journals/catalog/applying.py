@@ -25,7 +25,8 @@ def apply(
 ) -> Plan:
     """Make all of the edits or none. With `pending`, new journals stay unlisted until they are activated."""
     cause = Cause(actor, "apply", reason, modifies=True)
-    names, decide = _decisions(edits, pending, resumes=region.is_linked and not rewrite_unchanged)
+    resumes = region.is_linked and not (rewrite_unchanged or pending)
+    names, decide = _decisions(edits, pending, resumes)
     return write(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
 
 

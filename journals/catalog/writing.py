@@ -28,7 +28,8 @@ def write(
     link = link_status(region) if region.is_linked else None
     if not link:
         with locked(region) as region:
-            if not region.is_linked:
+            link = link_status(region) if region.is_linked else None  # the caller's copy may be old
+            if not link:
                 result = plan(
                     region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress
                 )
@@ -36,8 +37,6 @@ def write(
                     result.raise_first_problem()
                 result.revision = store(region, result.steps, cause, progress)
                 return result
-            link = link_status(region)
-            assert link
     return write_through(link, names, decide, cause, partial, rewrite_unchanged, progress)
 
 

@@ -17,7 +17,7 @@ from tests.support.servers import free_port
 
 Level = pb.JournalSpec.Suspend
 PAGE = 25
-RESUME, SUSPEND_NOW = 0, 3
+SUSPEND_NOW = 3
 
 
 def _message(name, **fields):
@@ -48,7 +48,7 @@ class FakeBroker:
         # Faults.
         self.cut_listings_after = None
         self.append_status = None
-        self.before_apply = self.after_apply = self.before_list = lambda context: None
+        self.after_apply = lambda context: None
         self._content = {}
         self._changed = threading.Condition()
         self._tls = tls
@@ -110,7 +110,6 @@ class FakeBroker:
             self._changed.notify_all()
 
     def _list(self, request, allowed, context):
-        self.before_list(context)
         context.add_callback(self._wake)
         selector, sent = Selector.from_proto(request.selector), None
         while context.is_active():
@@ -139,7 +138,6 @@ class FakeBroker:
 
     def _apply(self, request, allowed, context):
         self.applies.append(request)
-        self.before_apply(context)
         if len(request.changes) > 128 or request.ByteSize() > 1_500_000:
             context.abort(grpc.StatusCode.UNKNOWN, "too large for etcd")
         changes = {change.delete or change.upsert.name: change for change in request.changes}
