@@ -12,8 +12,9 @@ from django.db.models import Count, QuerySet
 from django.db.models.functions import Lower
 
 from journals.catalog.access import Actor
-from journals.catalog.reads import LAST_CHARACTER, select, starting_with
+from journals.catalog.reads import select, starting_with
 from journals.models import Journal, Label, Region, State
+from journals.models.fields import LAST_CHARACTER
 from journals.spec.selectors import EVERYTHING, Selector
 
 logger = logging.getLogger(__name__)
