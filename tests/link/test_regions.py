@@ -39,6 +39,8 @@ def test_a_region_is_added_edited_listed_unlinked_and_removed(monkeypatch):
     assert "held 1 journal(s) of its own" in regions("edit eu --gazette broker.invalid:8080")
     with pytest.raises(CommandError, match="accept the link or unlink it"):
         regions("retry eu")
+    assert "will take the cluster's journals" in regions("accept eu")
+    assert "stopped" not in regions("list")
     regions("unlink eu")
     remove(region, "some/journal")
     regions("remove eu")
