@@ -9,7 +9,7 @@ from benchmarks.data import journal_name
 
 OURS = "/admin/journals/journal/"
 STOCK = "/stock/admin/journals/journal/"
-PAGE_SIZE = 50
+PAGE_SIZE = 50  # journals.admin.paging cannot be imported without Django
 
 
 def calls(catalog: Catalog) -> list[Call]:

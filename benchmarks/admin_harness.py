@@ -34,6 +34,7 @@ def compare(argv: Sequence[str] | None, description: str | None, *suites: Suite)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--journals", type=int, nargs="+", default=[20_000, 200_000, 1_000_000])
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--stock-up-to", type=int, default=200_000, help="past this size stock is not timed")
     options = parser.parse_args(argv)
     password = secrets.token_urlsafe()
     with installed() as installation:
@@ -52,7 +53,8 @@ def compare(argv: Sequence[str] | None, description: str | None, *suites: Suite)
                 heading(f"{size:,} journals", "Almanac", "Stock", "Stock / Almanac", "Against the smallest")
                 row("Sign-in page", duration(sign_in), "", "", "")
                 for call in (call for suite in suites for call in suite(Catalog(size, get))):
-                    rivals = (partial(get, path) for path in (call.path, call.stock_path) if path)
+                    paths = call.path, call.stock_path if size <= options.stock_up_to else ""
+                    rivals = (partial(get, path) for path in paths if path)
                     ours, *stock = medians(*rivals, rounds=options.rounds)
                     beside = (duration(stock[0]), f"{stock[0] / ours:.1f}x") if stock else ("", "")
                     growth = ours / smallest.setdefault(call.name, ours)

@@ -35,6 +35,11 @@ class Site(UnfoldAdminSite):
 
         return actor_of(request).has_role(Role.VIEWER)
 
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        from journals.admin.pages import explained
+
+        return super().admin_view(explained(view), cacheable)
+
     def index(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         from journals.admin.dashboard import dashboard
 

@@ -21,8 +21,11 @@ from journals.templatetags.almanac import counted, exactly
 ACTIONS = [*Action.choices, ("cancel", "Cancel what is scheduled")]
 
 
-def _first_document(text: str) -> object:
-    return next(iter(load_yaml(text)), None)
+def _one_document(text: str) -> object:
+    documents = list(load_yaml(text))
+    if len(documents) != 1:
+        raise ValueError("expected one YAML document")
+    return documents[0]
 
 
 class ActionFields(forms.Form):
@@ -31,7 +34,7 @@ class ActionFields(forms.Form):
     action = forms.ChoiceField(choices=Action.choices)
     grace = text_field("24h", help_text="It is frozen first, and removed after this long unless you cancel.")
     update = Parsed(
-        _first_document,
+        _one_document,
         "labels.tier: cold\nlabels.legacy: null\nfragment.retention: 30d",
         label="Changes",
         required=False,

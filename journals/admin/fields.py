@@ -14,7 +14,8 @@ from journals.spec.errors import SpecError
 def text_field(placeholder: str = "", **options: Any) -> forms.CharField:
     """Optional text, which the function that is given it will judge."""
     widget = forms.TextInput({"placeholder": placeholder, "spellcheck": "false", "autocomplete": "off"})
-    return forms.CharField(**{"required": False, "widget": widget} | options)
+    options = {"required": False, "widget": widget, **options}
+    return forms.CharField(**options)
 
 
 def selector_field(**options: Any) -> forms.CharField:

@@ -5,10 +5,11 @@ from django.http import HttpResponse
 
 from journals.admin.fields import reason_field
 from journals.admin.navigation import HISTORY
-from journals.admin.pages import Page, errors_shown_on, view
+from journals.admin.pages import Page, errors_shown_on, sentence, view
 from journals.admin.paging import paginate
 from journals.catalog import history
 from journals.catalog.access import Role
+from journals.spec.errors import SpecError
 
 
 class ReasonForm(forms.Form):
@@ -18,7 +19,10 @@ class ReasonForm(forms.Form):
 @view(HISTORY)
 def change_list(page: Page) -> HttpResponse:
     name, revision = page.query("journal"), page.number("revision")
-    changes = history.list_changes(actor=page.actor, region=page.region, journal=name or None)
+    try:
+        changes = history.list_changes(actor=page.actor, region=page.region, journal=name)
+    except SpecError as error:
+        return page.render("history", status=400, name=name, problem=sentence(error.problem))
     if revision:
         changes = changes.filter(revision=revision)
     return page.render(

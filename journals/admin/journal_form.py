@@ -4,19 +4,22 @@ from typing import Any, Self
 
 from django import forms
 from django.http import QueryDict
+from google.protobuf.duration_pb2 import Duration
 
 from journals.admin.fields import Parsed, lines_field, reason_field, text_field
 from journals.models import Journal
 from journals.spec.documents import spec_from_dict
 from journals.spec.edits import MAX_REVISION, Edit
-from journals.spec.journal_pb2 import CompressionCodec, JournalSpec
+from journals.spec.journal_pb2 import SNAPPY, CompressionCodec, JournalSpec
 from journals.spec.labels import labels_of, set_labels
 from journals.spec.sizes import format_size, parse_size
 from lifecycle.durations import format_duration, format_go_duration, parse_duration
 
 NEW_SPEC = JournalSpec(
     replication=3,
-    fragment={"length": 2**28, "compression_codec": "SNAPPY", "refresh_interval": {"seconds": 300}},
+    fragment=JournalSpec.Fragment(
+        length=2**28, compression_codec=SNAPPY, refresh_interval=Duration(seconds=300)
+    ),
 )
 
 _DURATIONS = ("refresh_interval", "retention", "flush_interval")

@@ -6,14 +6,15 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed, HttpResponseRedirect
 from django.shortcuts import render
 from django.utils.text import capfirst
 
-from journals.admin.navigation import Section, actor_of, address
+from journals.admin.navigation import DASHBOARD, Section, actor_of, address
 from journals.catalog.access import Role
 from journals.catalog.errors import CatalogError, Forbidden, NotFound, Unavailable
 from journals.catalog.regions import visible_regions
@@ -112,13 +113,32 @@ def view(
                 _refuse_nul(request)
                 return function(page, **arguments)
             except (CatalogError, SpecError) as error:
-                status, title = next(problem[1:] for problem in _PROBLEMS if isinstance(error, problem[0]))
-                page.section = section._replace(by_region=False)
-                return page.render("problem", title, status=status, problem=sentence(error))
+                return _problem(page, error)
 
         return respond
 
     return decorate
+
+
+def explained(django_view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """Give one of Django's own admin views the same error pages."""
+
+    @wraps(django_view)
+    def respond(request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        try:
+            return django_view(request, *arguments, **options)
+        except PermissionDenied:
+            return _problem(Page(request, DASHBOARD), Forbidden("your role does not allow this"))
+        except Http404:
+            return _problem(Page(request, DASHBOARD), NotFound("there is no page at this address"))
+
+    return respond
+
+
+def _problem(page: Page, error: Exception) -> HttpResponse:
+    status, title = next(problem[1:] for problem in _PROBLEMS if isinstance(error, problem[0]))
+    page.section = page.section._replace(by_region=False)  # the region may be what is wrong
+    return page.render("problem", title, status=status, problem=sentence(error))
 
 
 def _refuse_nul(request: HttpRequest) -> None:

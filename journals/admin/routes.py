@@ -46,6 +46,7 @@ ROUTES: dict[type[Model], list[Route]] = {
         ("dashboard/", dashboard.dashboard, "dashboard"),
         ("upcoming/", upcoming.transitions, "upcoming"),
         ("tokens/", tokens.tokens, "tokens"),
+        ("tokens/grpc/", tokens.grpc_token, "grpc_token"),
         ("tokens/<str:key>/revoke/", tokens.revoke, "revoke_token"),
     ],
     Change: [

@@ -1,20 +1,30 @@
-"""API tokens, each shown once."""
+"""Tokens for the REST API and the sidecar, each shown once."""
 
 from django import forms
 from django.http import HttpResponse
 
-from journals.admin.fields import Parsed
+from journals.admin.fields import Parsed, text_field
 from journals.admin.navigation import TOKENS
 from journals.admin.pages import Page, errors_shown_on, view
 from journals.catalog.access import Role
 from journals.catalog.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
+from journals.catalog.grpc_tokens import issue_grpc_token
 from journals.catalog.users import find_user
+from journals.spec.selectors import EVERYTHING, parse_selector
 from lifecycle.durations import parse_delay
 
 
 class TokenForm(forms.Form):
     user = forms.CharField(help_text="The token has this user's role and grants.")
     ttl = Parsed(parse_delay, label="Expires after", initial=f"{DEFAULT_TTL.days}d")
+
+
+class GrpcTokenForm(forms.Form):
+    name = text_field(required=True, help_text="Who history says wrote with it.")
+    region = forms.ChoiceField()
+    selector = Parsed(parse_selector, "Every journal", required=False)
+    ttl = TokenForm.base_fields["ttl"]
+    write = forms.BooleanField(label="Allow Apply as well as listing", required=False)
 
 
 @view(TOKENS, post=Role.VIEWER)
@@ -34,3 +44,15 @@ def tokens(page: Page) -> HttpResponse:
 def revoke(page: Page, key: str) -> HttpResponse:
     revoke_token(key, actor=page.actor)
     return page.done("The token is revoked.", TOKENS.route)
+
+
+@view(TOKENS, get=Role.ADMIN, post=Role.ADMIN)
+def grpc_token(page: Page) -> HttpResponse:
+    form, secret = GrpcTokenForm(page.posted), ""
+    form.fields["region"] = forms.ChoiceField(choices=[(region.name, region.name) for region in page.regions])
+    if form.is_valid():
+        with errors_shown_on(form):
+            selector = form.cleaned_data.pop("selector") or EVERYTHING
+            secret = issue_grpc_token(actor=page.actor, selector=selector, **form.cleaned_data)
+    note = "It cannot be revoked, except by changing ALMANAC_AUTH_KEYS."
+    return page.render("form", "New gRPC token", form=form, secret=secret, submit="Create token", note=note)

@@ -114,17 +114,20 @@ def children(search: Search, after: str = "", limit: int = 100) -> list[str]:
         return name, name
 
     start = after + LAST_CHARACTER if after.endswith("/") else after
-    return list(islice(_skip_scan(search.journals.values_list("name", flat=True), start, child_of), limit))
+    # Each query for part of a name finds every match before it orders them, so fewer and larger is faster.
+    size = 20 * _SKIP_BATCH if search.name_part else _SKIP_BATCH
+    names = search.journals.values_list("name", flat=True)
+    return list(islice(_skip_scan(names, start, child_of, size), limit))
 
 
 def _skip_scan(
-    names: QuerySet[Any, str], after: str, group_of: Callable[[str], tuple[str, str]]
+    names: QuerySet[Any, str], after: str, group_of: Callable[[str], tuple[str, str]], size: int = _SKIP_BATCH
 ) -> Iterator[str]:
     """The groups that ordered names fall in. `group_of` also says where a group ends, to jump past it."""
     while True:
-        batch = list(names.filter(name__gt=after)[:_SKIP_BATCH])
+        batch = list(names.filter(name__gt=after)[:size])
         yield from dict(map(group_of, batch))
-        if len(batch) < _SKIP_BATCH:
+        if len(batch) < size:
             return
         _, after = group_of(batch[-1])
 

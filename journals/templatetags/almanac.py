@@ -71,3 +71,9 @@ def in_units(text: str, field: str) -> str:
     if field in ("fragment.retention", "fragment.flush_interval", "fragment.refresh_interval"):
         return format_duration(parse_go_duration(text))
     return text
+
+
+@register.filter
+def setting(value: object) -> object:
+    """One value of an update."""
+    return ", ".join(value) if isinstance(value, list) else "(removed)" if value is None else value

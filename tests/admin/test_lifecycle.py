@@ -64,7 +64,13 @@ def test_an_update_is_typed_as_yaml(operator):
     assert Journal.objects.get(name="acme/one").labels == (("tier", "007"),)
 
 
-def test_an_action_that_makes_no_sense_keeps_its_form(operator):
+def test_the_preview_of_an_update_shows_what_it_sets(operator):
+    update = "labels.tenant: null\nfragment.retention: 30d"
+    preview = act(operator, "prefix=acme/", all="on", action="update", update=update)
+    assert "labels.tenant: (removed)" in preview.text and "<ins>30d</ins>" in preview.text
+
+
+def test_a_bad_delay_keeps_its_form(operator):
     response = act(operator, "journal=acme/one", action="freeze", after="soon", reason="typed")
     assert "is not a duration" in response.context["form"].errors["after"][0]
     assert 'value="typed"' in response.text

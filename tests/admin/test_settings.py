@@ -3,9 +3,11 @@
 from django.contrib.auth.models import Group, User
 
 from journals.catalog.api_tokens import find_token
+from journals.catalog.keys import auth_keys
 from journals.catalog.regions import add_region
 from journals.catalog.users import actor_for
 from journals.models import Region
+from journals.spec.tokens import Capability, verify
 from tests.admin.conftest import JOURNALS, signed_in, text_of
 from tests.support.journals import put, spec
 
@@ -52,6 +54,14 @@ def test_a_token_is_shown_once_and_can_be_revoked(administrator):
     assert secret not in viewer.get(TOKENS).text
     viewer.post(f"{TOKENS}{token.token_key}/revoke/")
     assert find_token(secret) is None
+
+
+def test_only_an_admin_signs_a_grpc_token(administrator, operator):
+    form = {"name": "billing", "region": "default", "selector": "team=billing", "ttl": "1h"}
+    assert operator.post(f"{TOKENS}grpc/", form).status_code == 403
+    claims = verify(administrator.post(f"{TOKENS}grpc/", form).context["secret"], auth_keys())
+    assert (claims.capability, claims.selector.text) == (Capability.LIST, "team=billing")
+    assert (claims.region, claims.subject) == ("default", "billing")
 
 
 def test_an_admin_adds_a_user_and_limits_them(region, administrator):
