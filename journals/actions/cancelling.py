@@ -10,7 +10,7 @@ from journals.actions import timers
 from journals.actions.inputs import parse_action
 from journals.actions.matching import exempt, reconcile
 from journals.actions.orders import Order
-from journals.actions.outcomes import record
+from journals.actions.outcomes import among, record
 from journals.actions.performing import Pin, exclusive, perform
 from journals.actions.targets import find_targets
 from journals.actions.upcoming import reachable
@@ -95,7 +95,7 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, de
         exempt(unfired)
         affected = {name for _, name in unfired}
         for operation in running:
-            outcomes = operation.outcomes.filter(journal__any_of=names, result=Result.WAITING)
+            outcomes = operation.outcomes.filter(among("journal", names), result=Result.WAITING)
             waiting = list(outcomes.values_list("journal", flat=True))
             record(operation.pk, dict.fromkeys(waiting, (Result.CANCELLED, detail)), Result.WAITING)
             affected.update(waiting)

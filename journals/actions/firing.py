@@ -10,9 +10,10 @@ from journals.actions import caps, timers
 from journals.actions.deadlines import Planner
 from journals.actions.matching import mark, reconcile
 from journals.actions.orders import Order
-from journals.actions.outcomes import record, results_of
+from journals.actions.outcomes import among, record, results_of
 from journals.actions.performing import Pin, exclusive, perform, to_retry
 from journals.actions.rules import Already, Skipped
+from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
 from journals.catalog.errors import Unavailable
 from journals.catalog.steps import Plan
 from journals.catalog.storage import locked
@@ -23,8 +24,6 @@ from lifecycle.scheduler import Postpone, Transition
 logger = logging.getLogger(__name__)
 
 BATCH = 1000
-WAIT_FOR_CLUSTER = timedelta(seconds=5)
-WAIT_FOR_EARLIER = timedelta(milliseconds=200)
 WAIT_FOR_RESUME = timedelta(minutes=10)
 
 # A run's timers, by journal.
@@ -93,7 +92,7 @@ def _fire_run(region: Region, run: Run) -> dict[str, Exception]:
                 wait = Postpone(WAIT_FOR_RESUME, f"policy {policy} is paused")
                 return dict.fromkeys(pins, wait) if order.action == REMOVE else {}
         elif order.operation_id and order.action != REMOVE:
-            outcomes = Outcome.objects.filter(operation=order.operation_id, journal__any_of=list(pins))
+            outcomes = Outcome.objects.filter(among("journal", list(pins)), operation=order.operation_id)
             for name in outcomes.filter(result=Result.CANCELLED).values_list("journal", flat=True):
                 del pins[name]
     result = perform(region, pins, order)

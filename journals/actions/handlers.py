@@ -6,7 +6,7 @@ from journals.actions import firing, following, housekeeping, operations, timers
 from journals.catalog.storage import locked
 from journals.clock import chores, scheduler
 from journals.models import Operation, Policy, Region
-from lifecycle.scheduler import Entry, Postpone, Transition
+from lifecycle.scheduler import Entry, Transition
 
 LEASE = timedelta(minutes=2)
 
@@ -37,12 +37,12 @@ def fire(due: list[Transition]) -> dict[str, Exception]:
 # An operation keeps trying for as long as it is not stopped.
 @scheduler.handler(operations.ADVANCE, batch=1, max_attempts=10_000)
 @scheduler.handler(operations.ADVANCE + timers.LINKED, batch=1, lease=LEASE, max_attempts=10_000)
-def advance(due: list[Transition]) -> None:
+def advance(due: list[Transition]) -> dict[str, Exception]:
     operation = Operation.objects.select_related("region").filter(pk=due[0].arguments["operation"]).first()
     if not operation or _hand_over(operation.region, due):
-        return
-    if obstacle := operations.advance(operation, lane=due[0].region):
-        raise Postpone(firing.WAIT_FOR_CLUSTER, obstacle)
+        return {}
+    wait = operations.advance(operation, lane=due[0].region)
+    return {due[0].key: wait} if wait else {}
 
 
 @chores.handler(following.FOLLOW, batch=500)

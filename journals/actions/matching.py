@@ -10,6 +10,7 @@ from django.db import connection
 from journals import clock
 from journals.actions import timers
 from journals.actions.deadlines import Match, Planner
+from journals.actions.outcomes import among
 from journals.catalog.bulk import insert_rows, stored_time
 from journals.catalog.planning import stored_journals
 from journals.clock import scheduler
@@ -97,7 +98,7 @@ def exempt(pairs: Iterable[tuple[int | None, str]]) -> None:
 
 
 def mark(policy_id: int, names: Sequence[str], state: MatchState) -> None:
-    matches = PolicyMatch.objects.filter(policy=policy_id, journal__any_of=names)
+    matches = PolicyMatch.objects.filter(among("journal", names), policy=policy_id)
     matches.exclude(state=MatchState.CANCELLED).update(state=state)
 
 
@@ -110,7 +111,7 @@ def _by_policy(pairs: Iterable[Pair]) -> Iterator[tuple[int, list[str]]]:
 
 def _store_matches(policy_id: int, before: dict[str, Match], after: dict[str, Match]) -> None:
     if stale := [name for name, match in before.items() if match != after.get(name)]:
-        PolicyMatch.objects.filter(policy=policy_id, journal__any_of=stale)._raw_delete(connection.alias)
+        PolicyMatch.objects.filter(among("journal", stale), policy=policy_id)._raw_delete(connection.alias)
     if rows := [
         (policy_id, name, *match[:3], *map(stored_time, match[3:]))
         for name, match in after.items()

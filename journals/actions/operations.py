@@ -1,6 +1,7 @@
 """Bulk actions: previewed with their exact journals, then run a batch at a time."""
 
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
@@ -11,8 +12,9 @@ from journals import clock
 from journals.actions import timers, undoing, webhooks
 from journals.actions.inputs import LATE_TOLERANCE, missing_consent, require_writable
 from journals.actions.orders import Order
-from journals.actions.outcomes import Effect, record, results_of
+from journals.actions.outcomes import Effect, among, record, results_of
 from journals.actions.performing import Pin, Pins, exclusive, perform, perform_later, rehearse, to_retry
+from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
 from journals.catalog.access import Actor
 from journals.catalog.authors import require_control, visible
 from journals.catalog.errors import CatalogError, NotFound, Refused
@@ -20,9 +22,12 @@ from journals.catalog.history import list_changes
 from journals.catalog.steps import Plan
 from journals.catalog.storage import locked
 from journals.clock import scheduler
-from journals.models import UNDO, Change, Operation, OperationState, Outcome, Region, Result
+from journals.models import UNDO, Action, Change, Operation, OperationState, Outcome, Region, Result
 from journals.spec.edits import MAX_REVISION
 from journals.spec.errors import show
+from lifecycle.models import State
+from lifecycle.scheduler import Postpone
+from lifecycle.scheduler.runner import Runner
 
 ADVANCE = "advance"
 BATCH = 1000
@@ -160,16 +165,32 @@ def key_of(operation: Operation) -> str:
     return f"operation/{operation.pk}"
 
 
-def advance(operation: Operation, lane: str) -> str:
-    """Handle the next batch and schedule the one after, or else say why this one must be tried again."""
+def lend_a_hand(operation: Operation) -> bool:
+    """Run its next batch in this thread. False if a worker has that batch, or it is not due."""
+    scheduler.queue.recover()
+    return Runner(scheduler).run_next({"key =": key_of(operation)})
+
+
+def obstacle(operation: Operation) -> str:
+    """Why a running operation is not moving, if there is a reason."""
+    step = scheduler.transitions.filter(key=key_of(operation)).first()
+    if step and scheduler.is_paused(step.region):
+        return f"lifecycle is paused in region {operation.region}"
+    return step.error.partition("\n")[0] if step and step.state == State.PENDING else ""
+
+
+def advance(operation: Operation, lane: str) -> Postpone | None:
+    """Handle the next batch and schedule the one after, or else say when to try this one again."""
     region = operation.region
     with exclusive(region):
         operation.refresh_from_db(fields=["state", "position"])
         if operation.state != OperationState.RUNNING:
-            return ""
+            return None
         ahead = operation.outcomes.filter(journal__gt=operation.position)
         batch = list(ahead.values_list("journal", "create_revision", "result")[:BATCH])
         pins = {name: Pin(created) for name, created, result in batch if result == Result.WAITING}
+        if earlier := _ahead_in_line(operation, list(pins)):
+            return Postpone(WAIT_FOR_EARLIER, f"{earlier} has yet to reach the same journals")
         result = _arm(operation, pins, operation.due_at) if operation.due_at else _perform(operation, pins)
         unfinished = to_retry(result)
         with locked(region):
@@ -177,15 +198,26 @@ def advance(operation: Operation, lane: str) -> str:
             record(operation.pk, results, Result.WAITING)
             operation.refresh_from_db(fields=["state", "counts"])
             if operation.state != OperationState.RUNNING:
-                return ""
-            operation.note = next((f"waiting: {problem}" for problem in unfinished.values()), "")
+                return None
+            operation.note = next((str(problem) for problem in unfinished.values()), "")
             if not unfinished and len(batch) < BATCH:
                 _finish(operation, OperationState.FINISHED)
             elif not unfinished:
                 operation.position = batch[-1][0]
                 _continue(operation, lane)
             operation.save(update_fields=["position", "note"])
-    return operation.note
+    return Postpone(WAIT_FOR_CLUSTER, operation.note) if unfinished else None
+
+
+def _ahead_in_line(operation: Operation, names: list[str]) -> Operation | None:
+    """Each journal meets operations in the order of their start, except that a hold waits for none."""
+    if operation.action == Action.HOLD:
+        return None
+    running = Operation.objects.filter(region=operation.region, state=OperationState.RUNNING)
+    for earlier in takewhile(lambda other: other != operation, running.order_by("started_at", "pk")):
+        if earlier.outcomes.filter(among("journal", names), result=Result.WAITING).exists():
+            return earlier
+    return None
 
 
 def _arm(operation: Operation, pins: Pins, due_at: datetime) -> Plan:

@@ -1,8 +1,10 @@
 """What became, or would become, of each journal of a batch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from django.db.models import Q
 
 from journals.actions.rules import Already, Skipped
 from journals.catalog.steps import Plan
@@ -51,6 +53,13 @@ def result_of(name: str, problem: Exception) -> tuple[str, str]:
     return kinds.get(type(problem), Result.REFUSED), str(problem).removeprefix(f"journal {name} ")
 
 
+def among(field: str, names: Sequence[str]) -> Q:
+    """Without bounds, PostgreSQL scans all rows of a new operation or policy, taking it to have one."""
+    return Q(
+        **{f"{field}__any_of": names, f"{field}__range": (min(names, default=""), max(names, default=""))}
+    )
+
+
 def record(operation_id: int | None, results: Results, previous: str) -> None:
     """Store results for the journals that still have the `previous` one. Needs the region's lock."""
     if not (operation_id and results):
@@ -61,7 +70,7 @@ def record(operation_id: int | None, results: Results, previous: str) -> None:
         names_by_result[outcome].append(name)
     counts = Counter(operation.values_list("counts", flat=True).first())
     for (result, detail), names in names_by_result.items():
-        outcomes = Outcome.objects.filter(operation=operation_id, journal__any_of=names, result=previous)
+        outcomes = Outcome.objects.filter(among("journal", names), operation=operation_id, result=previous)
         moved = outcomes.update(result=result, detail=detail)
         counts[previous] -= moved
         counts[result] += moved

@@ -26,6 +26,7 @@ FIELDS = (
     "allow_wildcard", "enabled",
 )  # fmt: skip
 MAX_CAP = 10**9
+MISSING_SELECTOR = "is missing; expected a selector, or the name of a saved_selector"
 
 
 def list_policies(*, actor: Actor, region: Region | None = None) -> QuerySet[Policy]:
@@ -113,7 +114,7 @@ def _choose_selector(policy: Policy, fields: Mapping[str, Any], actor: Actor) ->
     elif text is not None:
         policy.saved_selector, policy.selector = None, parse_selector(text).text
     elif not policy.pk:
-        raise SpecError("is missing; expected a selector, or the name of a saved_selector", field="selector")
+        raise SpecError(MISSING_SELECTOR, field="selector")
     elif "saved_selector" in fields:
         policy.saved_selector = None
 

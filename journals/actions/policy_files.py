@@ -5,7 +5,7 @@ from typing import Any
 import yaml
 
 from journals.actions.inputs import delay_text, parse_name
-from journals.actions.policies import FIELDS, list_policies, save_policy
+from journals.actions.policies import FIELDS, MISSING_SELECTOR, list_policies, save_policy
 from journals.actions.selectors import list_selectors, save_selector
 from journals.catalog.access import Actor
 from journals.catalog.storage import locked
@@ -59,6 +59,9 @@ def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[
 
 
 def _import(region: Region, entry: Mapping, existing: dict[str, Policy], actor: Actor) -> Policy:
+    for field in "after", "grace":  # as a template leaves it when its variable is unset
+        if field in entry and not entry[field]:
+            raise SpecError("is empty; give it a value, or leave it out", field=field)
     fields = dict.fromkeys(FIELDS) | entry
     if name := fields["saved_selector"]:
         # An export holds the text too, so that it can be imported where the selector was never saved.
@@ -67,7 +70,7 @@ def _import(region: Region, entry: Mapping, existing: dict[str, Policy], actor: 
             known = list_selectors(actor=actor, region=region).filter(name=parse_name(name)).first()
             save_selector(region, name, text, actor=actor, description=known.description if known else "")
     elif fields["selector"] is None:
-        raise SpecError("is missing; expected a selector, or the name of a saved_selector", field="selector")
+        raise SpecError(MISSING_SELECTOR, field="selector")
     return save_policy(region, fields, actor=actor, policy=existing.get(str(fields["name"])))
 
 

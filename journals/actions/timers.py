@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from lifecycle.scheduler import Entry, scoped_key
 FIRE = "fire"
 # Added to the name of a handler that calls a cluster, and so runs under a lease and not in a transaction.
 LINKED = ".linked"
+WAIT_FOR_CLUSTER = timedelta(seconds=5)
+WAIT_FOR_EARLIER = timedelta(milliseconds=200)
 
 
 class Deadline(NamedTuple):

@@ -3,4 +3,4 @@ from journals.management.shell import ShellCommand
 
 class Command(ShellCommand):
     help = "Add and inspect regions."
-    modules = ("regions", "recovery")
+    modules = ("regions", "pausing", "recovery")
