@@ -81,7 +81,7 @@ class TransitionAdmin(lifecycle_admin.TransitionAdmin):
     def cancel_transitions(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> None:
         """Deleting the row alone would leave a journal deleting for ever, or an operation half done."""
         actor = actor_of(request)
-        timers = list(list_timers(actor=actor).filter(pk__in=queryset))
+        timers: list[Any] = list(list_timers(actor=actor).filter(pk__in=queryset))
         chores = queryset.exclude(id__any_of=[timer.pk for timer in timers])
         if chores.exclude(state=State.FAILED).exists():
             self.message_user(

@@ -1,5 +1,7 @@
 """Transitions that are waiting, late or failed."""
 
+from collections.abc import Callable
+
 from django.http import HttpResponse
 
 from journals.actions import upcoming
@@ -14,7 +16,7 @@ from journals.catalog.browsing import capped_count
 from journals.catalog.errors import Refused
 from journals.templatetags.almanac import counted
 
-_BUTTONS = {
+_BUTTONS: dict[str, tuple[Callable[..., int], str]] = {
     "cancel": (cancel_timers, "Cancelled"),
     "run": (upcoming.run_now, "Brought forward"),
     "retry": (upcoming.retry, "Retrying"),
