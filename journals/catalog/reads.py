@@ -11,7 +11,6 @@ from django.db.models.lookups import IsNull
 from journals.catalog.access import Actor
 from journals.catalog.errors import NotFound
 from journals.models import Journal, Label, Region
-from journals.models.fields import LAST_CHARACTER  # noqa: F401
 from journals.spec.errors import SpecError
 from journals.spec.selectors import EVERYTHING, Clause, Selector
 from journals.spec.validation import validate_name

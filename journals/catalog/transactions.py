@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -14,13 +15,13 @@ from journals.catalog import intents
 from journals.catalog.errors import CatalogError, Conflict, Refused, Unavailable
 from journals.catalog.intents import SUSPENSIONS, cluster_revision
 from journals.catalog.links import link_status
-from journals.catalog.mirroring import Mirror
+from journals.catalog.mirroring import Mirror, without_suspend
 from journals.catalog.planning import chunks, stored_journals
-from journals.catalog.steps import Cause, Plan, Step
+from journals.catalog.steps import Cause, Draft, Plan, Step
 from journals.catalog.storage import locked, store
 from journals.cluster.errors import ClusterError, Rejected, TimedOut
 from journals.cluster.snapshots import Listed, Snapshot
-from journals.models import Journal, State
+from journals.models import REMOVE, Journal, State
 from journals.models.link import Link
 from journals.spec import journal_pb2 as wire
 from journals.spec.append_pb2 import AppendResponse
@@ -35,6 +36,8 @@ GREETING_SECONDS = 5.0
 REST_AFTER_SILENCE = timedelta(seconds=30)
 
 _NOT_YET = (wire.NO_JOURNAL_PRIMARY_BROKER, wire.INSUFFICIENT_JOURNAL_BROKERS, wire.WRONG_ROUTE)
+# A delete in an Apply is left as Gazette's is, since that promises all or nothing.
+_LIFECYCLE_DELETIONS = ("delete", REMOVE)
 _silent_since: dict[UUID, datetime] = {}
 
 
@@ -69,6 +72,8 @@ class Sender:
         if steps := [step for step in batch if not _is_local(step)]:
             with self._errors():
                 cluster = self._cluster(steps[0].name)
+                if self._cause.action in _LIFECYCLE_DELETIONS:
+                    steps = self._flush(cluster, steps)
                 for pause in PAUSES:
                     time.sleep(pause)
                     if self._cause.action in SUSPENSIONS:
@@ -86,6 +91,29 @@ class Sender:
                 steps = self._still_current(steps, result)
                 result.revision = store(region, steps, self._cause)
             result.steps += steps
+
+    def _flush(self, cluster: "Cluster", steps: list[Step]) -> list[Step]:
+        """Suspend the journals that are about to go, which stores content that a broker would then drop.
+
+        Returns the steps, planned on the suspended journals. One that a broker declines is left as it was.
+        """
+        suspensions = []
+        for step in steps:
+            if step.before and not step.after:
+                draft = Draft.of(step.before)
+                if draft.spec.fragment.stores and not draft.spec.suspend.level:
+                    draft.spec.suspend.level = wire.JournalSpec.Suspend.PARTIAL
+                    suspensions.append(Step(step.name, step.before, draft))
+        if not suspensions:
+            return steps
+        done = Plan()
+        sender = Sender(self._link, replace(self._cause, action="suspend"), partial=True)
+        sender._append(cluster, suspensions, done, may_retry=False)
+        stored = stored_journals(self._region, [step.name for step in done.steps])
+        return [
+            Step(step.name, stored[step.name], None) if _only_suspended(step, stored.get(step.name)) else step
+            for step in steps
+        ]
 
     def _apply(self, cluster: "Cluster", steps: list[Step], result: Plan) -> list[Step]:
         """Returns the steps to try again."""
@@ -230,6 +258,12 @@ class Sender:
 
     def _explain(self, error: ClusterError) -> str:
         return f"cannot use the cluster of region {self._region} at {self._region.gazette_address}: {error}"
+
+
+def _only_suspended(step: Step, now: Journal | None) -> bool:
+    if not now or not step.before or now.create_revision != step.before.create_revision:
+        return False
+    return without_suspend(now.spec) == without_suspend(step.before.spec)
 
 
 def _is_local(step: Step) -> bool:

@@ -29,7 +29,7 @@ def register(subcommands: Subcommands) -> None:
 
 
 def run(shell: Shell) -> None:
-    """Create, update and delete the journals in a file: all of them or none."""
+    """Create, update and delete the journals in a file. If one is at fault, none is written."""
     region = shell.find_region()
     with shell.progress() as progress:
         edits = read_tree(shell.read_file(shell.file, MAX_FILE_BYTES))

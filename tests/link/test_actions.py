@@ -1,9 +1,13 @@
 """Lifecycle actions, timers and policies in a linked region."""
 
+import pytest
+
 from journals.actions.cancelling import cancel
+from journals.catalog.history import restore
 from journals.spec import journal_pb2 as pb
 from tests.actions.helpers import act, add_policy, state
 from tests.support.journals import TESTER, put
+from tests.support.servers import wait_until
 
 FROZEN = pb.JournalSpec.O_RDONLY
 
@@ -31,7 +35,22 @@ def test_a_policy_freezes_and_then_deletes_a_journal_made_on_the_cluster(eu, gaz
     timeline.advance("1d")
     eu.sync()
     assert list(gazette.specs()) == list(eu.specs()) == [kept.name]
-    assert [actor for actor, *_ in eu.history(doomed.name)] == ["cluster", "policy:rule", "policy:rule"]
+    assert {actor for actor, *_ in eu.history(doomed.name)[1:]} == {"policy:rule"}
+
+
+@pytest.mark.parametrize("grace", ["0s", "1h"])
+def test_a_deleted_journal_is_flushed_first_and_comes_back_whole(eu, gazette, timeline, grace):
+    put(eu.region, spec := gazette.spec("one"), gazette.spec("other"))
+    gazette.append(spec.name, b"not yet stored,")
+
+    act(eu.region, "delete", spec.name, grace=grace)
+    timeline.advance("1h")
+    assert spec.name not in gazette.specs()
+    assert eu.history(spec.name)[-2][:2] == ("tester", "suspend")
+
+    restore(eu.region, spec.name, actor=TESTER)
+    assert gazette.append(spec.name, b"more") == pb.OK
+    assert wait_until(lambda: gazette.read(spec.name) == b"not yet stored,more")
 
 
 def test_a_policy_spares_a_journal_that_stopped_matching_on_the_cluster_unseen(eu, gazette, timeline):
