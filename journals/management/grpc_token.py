@@ -1,13 +1,10 @@
 """`token grpc`."""
 
-import time
-
 from django.core.management.base import CommandError
 
-from journals.catalog.keys import auth_keys
+from journals.catalog.grpc_tokens import issue_grpc_token
 from journals.management.shell import Shell, Subcommands
 from journals.spec.selectors import EVERYTHING, parse_selector
-from journals.spec.tokens import Capability, Claims, sign
 from lifecycle.durations import parse_delay
 
 
@@ -23,21 +20,11 @@ def register(subcommands: Subcommands) -> None:
 def run(shell: Shell) -> None:
     """Print a token for the sidecar."""
     try:
-        seconds = parse_delay(shell.ttl).total_seconds()
+        ttl = parse_delay(shell.ttl)
     except ValueError as error:
         raise CommandError(f"--ttl: {error}") from None
-    if seconds < 1:
-        raise CommandError("--ttl must be at least 1s")
-    if not shell.name.isprintable():
-        raise CommandError("--name must be printable text")
     selector = EVERYTHING if shell.selector is None else parse_selector(shell.selector)
     if shell.selector is not None and not selector.clauses:
         raise CommandError("--selector is empty; leave it out for a token that reaches every journal")
-    claims = Claims(
-        capability=Capability.LIST | (Capability.APPLY if shell.write else 0),
-        expires_at=time.time() + seconds,
-        selector=selector,
-        region=shell.region and shell.find_region().name,
-        subject=shell.name,
-    )
-    shell.out.write(sign(claims, auth_keys()[0]))
+    options = {"write": shell.write, "region": shell.region, "name": shell.name}
+    shell.out.write(issue_grpc_token(ttl, actor=shell.actor, selector=selector, **options))
