@@ -10,11 +10,13 @@ class JournalsConfig(AppConfig):
 
     def ready(self) -> None:
         from journals.actions import following, handlers  # noqa: F401 (any process may store their timers)
+        from journals.catalog.browsing import index_name_parts
         from journals.catalog.storage import stored
 
         stored.connect(following.on_stored)
         post_migrate.connect(_create_default_region, sender=self)
         post_migrate.connect(_create_role_groups, sender=self)
+        post_migrate.connect(index_name_parts, sender=self)
 
 
 def _create_default_region(using: str, **_: Any) -> None:

@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 
 from journals.catalog import browsing
@@ -63,3 +64,8 @@ def test_part_of_a_name_ignores_the_case_of_ascii_letters(part, region):
 @pytest.mark.parametrize(("cap", "text"), [(254, "254"), (253, "253+")])
 def test_a_count_says_when_it_is_capped(cap, text, region):
     assert str(browsing.capped_count(Search(region, TESTER).journals, cap)) == text
+
+
+def test_migrating_postgresql_indexes_parts_of_names(postgres, migrated_postgres):
+    with psycopg.connect(postgres.create_database(migrated_postgres)) as database:
+        assert database.execute("SELECT to_regclass('journal_by_name_part')").fetchone()[0]
