@@ -20,7 +20,7 @@ from journals.catalog.errors import NotFound
 from journals.catalog.regions import find_region
 from journals.catalog.users import actor_for
 from journals.models import Region
-from journals.spec.errors import show
+from journals.spec.errors import SpecError, show
 
 Handler = Callable[..., Any]
 
@@ -57,7 +57,8 @@ def call(
     """Declare a handler once, for both the checks and the schema.
 
     It gets the path's parameters other than the region, and returns a response or the data for one.
-    `returns` describes that data, or maps statuses to descriptions.
+    `returns` describes that data, or maps statuses to descriptions. `schema` goes to `extend_schema`;
+    a handler that reads the body itself describes it there, as `request`.
     """
 
     def decorate(handler: Handler) -> Handler:
@@ -70,6 +71,8 @@ def call(
             self.query = _checked(query(data=request.query_params))
             if body:
                 self.body = _checked(body(data=request.data, partial=request.method == "PATCH"))
+            elif "request" not in schema and request.stream and request.data:
+                raise SpecError("this call takes no body; any options that it has go in the query")
             result = handler(self, **path)
             return result if isinstance(result, HttpResponseBase) else Response(result, status)
 

@@ -34,11 +34,12 @@ def test_production_passes_the_deploy_check_and_still_serves_plain_http_on_loopb
 
         bearer = {"Authorization": f"Bearer {token}"}
         assert server.get("/api/v1/regions/default/export/", **bearer) == (200, "")
+        chunked = iter([b'{"name":', b'"eu"}'])
+        as_json = bearer | {"Content-Type": "application/json"}
+        assert browser.post(f"{server.url}/api/v1/regions/", chunked, headers=as_json).json()["name"] == "eu"
         assert server.get("/api/v1/me/", Host="other.example", **bearer)[0] == 308
         proxied = {"Host": "almanac.example", "X-Forwarded-Proto": "https"}
-        page = requests.Session()
-        page.trust_env = False
-        headers = page.get(server.url + SIGN_IN, headers=proxied, allow_redirects=False).headers
+        headers = browser.get(server.url + SIGN_IN, headers=proxied, allow_redirects=False).headers
         assert "Secure" in headers["Set-Cookie"] and "max-age" in headers["Strict-Transport-Security"]
         assert "Warning" not in server.log
 

@@ -82,6 +82,11 @@ def test_a_slip_in_a_delete_deletes_nothing(api, timeline, fields, field):
     assert states(api) == ["active"] * 3
 
 
+def test_a_body_is_refused_where_it_would_be_ignored(api):
+    assert api.refusal("DELETE", f"journals/{NAMES[0]}", {"grace": "30d"})["status"] == 400
+    assert states(api) == ["active"] * 3
+
+
 def test_a_policy_acts_only_once_enabled_and_while_its_region_is_not_paused(api, timeline):
     api.post("selectors/", {"name": "qa", "selector": "env=qa"})
     policy = api.post(
