@@ -17,6 +17,7 @@ def test_production_passes_the_deploy_check_and_still_serves_plain_http_on_loopb
     production.environment |= {
         "DJANGO_SUPERUSER_PASSWORD": PASSWORD,
         "ALMANAC_ALLOWED_HOSTS": "almanac.example, other.example",
+        "ALMANAC_CSRF_ORIGINS": "https://almanac.example:8443/",
     }
     production.run("check", "--deploy", "--fail-level=WARNING")
     production.run("createsuperuser", "--noinput", "--username=ada", "--email=")
@@ -25,7 +26,9 @@ def test_production_passes_the_deploy_check_and_still_serves_plain_http_on_loopb
         browser.trust_env = False
         form = {"username": "ada", "password": PASSWORD}
         form["csrfmiddlewaretoken"] = browser.get(server.url + SIGN_IN).cookies["csrftoken"]
-        browser.post(server.url + SIGN_IN, form, allow_redirects=False)
+        for origin, status in ("https://other.example", 403), ("https://almanac.example:8443", 302):
+            sent = browser.post(server.url + SIGN_IN, form, headers={"Origin": origin}, allow_redirects=False)
+            assert sent.status_code == status
         docs = browser.get(f"{server.url}/api/docs/", allow_redirects=False)
         assert docs.status_code == 200
         assets = re.findall(r'(?:src|href)="(.*?)"', docs.text)

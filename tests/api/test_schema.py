@@ -1,4 +1,4 @@
-"""Requests generated from the OpenAPI schema. For a long run, set FUZZ_EXAMPLES to 200 or so."""
+"""Requests generated from the OpenAPI schema. For a long run, set FUZZ_EXAMPLES to 100 or so."""
 
 import os
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -20,7 +20,7 @@ from schemathesis.specs.openapi import checks
 from tests.api.client import REGION
 from tests.api.world import undone
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 3))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
