@@ -6,6 +6,7 @@ threads for each middleware. Here a request borrows one long-lived thread and ru
 
 import asyncio
 import contextvars
+import io
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -85,6 +86,10 @@ class Application(ASGIHandler):
         with self._tracer.start_as_current_span(method, parent, SpanKind.SERVER) as span:
             signals.request_started.send(sender=type(self), scope=scope)
             request, refusal = self.create_request(scope, body)
+            if request:
+                # A chunked request gives no length, and the parsers would take its body to be empty.
+                request.META["CONTENT_LENGTH"] = str(body.seek(0, io.SEEK_END))
+                body.seek(0)
             response: Any = self.get_response(request) if request else refusal
             # The pattern, never the path: paths hold journals' names, and there is no end to them.
             route = f"/{request.resolver_match.route}" if request and request.resolver_match else "other"

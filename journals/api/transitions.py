@@ -1,6 +1,6 @@
 """Lifecycle actions, now or later."""
 
-from typing import Any
+from typing import Any, cast
 
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -173,9 +173,9 @@ class Run(Endpoint):
             raise Refused(f"transition {id} has already started")
 
 
-def _find(view: Endpoint, id: int) -> Any:
+def _find(view: Endpoint, id: int) -> Timer:
     if timer := upcoming.list_timers(actor=view.actor, region=view.region).filter(pk=id).first():
-        return timer
+        return cast(Timer, timer)
     raise NotFound(f"region {view.region} has no transition {id}")
 
 

@@ -23,6 +23,7 @@ def only_line(installation, *arguments, **variables):
 
 
 def test_the_first_serve_shows_a_password_once_and_every_role_stops_cleanly(standalone):
+    standalone.run("users", "add", "robot", "--group=viewer")  # who has no password to sign in with
     with Serving(standalone, "--demo", **HOOK) as server, Client(server.grpc_address) as client:
         assert count_journals(client.list()) > 0
         watch = client.list(watch=True)

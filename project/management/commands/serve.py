@@ -3,6 +3,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.contrib.auth.models import User
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
@@ -64,7 +65,8 @@ class Command(BaseCommand):
 
 
 def _create_first_user() -> str | None:
-    if User.objects.exists():
+    # Users who have only tokens do not count, since none of them could sign in.
+    if User.objects.exclude(password__startswith=UNUSABLE_PASSWORD_PREFIX).exists():
         return None
     password = get_random_string(20)
     try:
