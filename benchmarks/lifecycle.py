@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         work, edits = Work(), list(make_edits(applied, start=options.journals - applied))
         batches = [edits[start : start + APPLY_BATCH] for start in range(0, applied, APPLY_BATCH)]
-        apply_rate = applied / seconds(lambda: [work.apply(batch) for batch in batches])
+        apply_rate = applied / seconds(lambda: list(map(work.apply, batches)))
 
         def report(name: str, step: Callable[[], object]) -> float:
             taken = seconds(step)

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate
+from django.db.models.signals import post_migrate, pre_delete
 
 
 class JournalsConfig(AppConfig):
@@ -9,11 +9,12 @@ class JournalsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from journals.actions import following, handlers  # noqa: F401 (any process may store their timers)
+        from journals.actions import following, handlers, housekeeping  # noqa: F401 (it registers them)
         from journals.catalog.browsing import index_name_parts
         from journals.catalog.storage import stored
 
         stored.connect(following.on_stored)
+        pre_delete.connect(housekeeping.on_region_removed, sender=self.get_model("Region"))
         post_migrate.connect(_create_default_region, sender=self)
         post_migrate.connect(_create_role_groups, sender=self)
         post_migrate.connect(index_name_parts, sender=self)

@@ -11,14 +11,13 @@ from journals.actions.inputs import parse_action
 from journals.actions.matching import exempt, reconcile
 from journals.actions.orders import Order
 from journals.actions.outcomes import among, record
-from journals.actions.performing import Pin, exclusive, perform
+from journals.actions.performing import Pin, bookkeeping, exclusive, perform
 from journals.actions.targets import find_targets
 from journals.actions.upcoming import reachable
 from journals.catalog.access import Actor
 from journals.catalog.errors import Refused, Unavailable
 from journals.catalog.planning import chunks
 from journals.catalog.steps import Progress, no_progress
-from journals.catalog.storage import locked
 from journals.models import (
     REMOVE,
     UNDELETE,
@@ -68,14 +67,15 @@ def cancel_timers(chosen: Iterable[Timer], *, actor: Actor) -> int:
     """Cancel just these, and say how many had not started."""
     count = 0
     for region, own in reachable(chosen, actor):
-        order = Order.by(actor, region, UNDELETE)
-        with locked(region):
-            dropped = timers.drop(
-                [t for t in own if t.action not in (REMOVE, UNDELETE)], f"cancelled by {actor.name}"
-            )
-            exempt((timer.policy_id, timer.journal) for timer in dropped)
+        unfired = [timer for timer in own if timer.action in Action.values]
         removals = list({timer.journal for timer in own if timer.action == REMOVE})
-        count += len(dropped) + len(_call_off_deletions(region, removals, order))
+        with exclusive(region):
+            with bookkeeping(region):
+                dropped = timers.drop(unfired, f"cancelled by {actor.name}")
+                exempt((timer.policy_id, timer.journal) for timer in dropped)
+            count += len(dropped) + len(
+                _call_off_deletions(region, removals, Order.by(actor, region, UNDELETE))
+            )
     return count
 
 
@@ -84,7 +84,7 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, de
     running = Operation.objects.filter(region=region, state=OperationState.RUNNING).exclude(action=UNDO)
     if action:
         policies, running = policies.filter(action=action), running.filter(action=action)
-    with locked(region):
+    with bookkeeping(region):
         # A policy or an operation that has yet to reach these journals must not arm them afterwards.
         standing = reconcile(region, list(policies), names)
         unfired = [
@@ -113,7 +113,7 @@ def _call_off_deletions(region: Region, names: Sequence[str], order: Order) -> s
     if not region.is_linked:
         return {step.name for step in perform(region, pins, order).steps}
     # The cancel must stand even if the cluster cannot be reached. A timer then puts the flags back later.
-    with locked(region):
+    with bookkeeping(region):
         removals = [timer for timer in timers.timers_of(region, list(pins)) if timer.action == REMOVE]
         exempt((timer.policy_id, timer.journal) for timer in removals)
         timers.drop(removals, "")

@@ -11,19 +11,19 @@ from journals.actions.deadlines import Planner
 from journals.actions.matching import mark, reconcile
 from journals.actions.orders import Order
 from journals.actions.outcomes import among, record, results_of
-from journals.actions.performing import Pin, exclusive, perform, to_retry
+from journals.actions.performing import Pin, bookkeeping, exclusive, perform, to_retry
 from journals.actions.rules import Already, Skipped
 from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
 from journals.catalog.errors import Unavailable
 from journals.catalog.steps import Plan
-from journals.catalog.storage import locked
 from journals.models import REMOVE, UNDELETE, Action, MatchState, Outcome, Policy, Region, Result, Timer
 from lifecycle.models import State
 from lifecycle.scheduler import Postpone, Transition
 
 logger = logging.getLogger(__name__)
 
-BATCH = 1000
+# When a worker dies, the timers of its batch are tried again one at a time.
+BATCH = 250
 WAIT_FOR_RESUME = timedelta(minutes=10)
 
 # A run's timers, by journal.
@@ -76,7 +76,7 @@ def _runs(due: list[Transition]) -> list[Run]:
 def _fire_run(region: Region, run: Run) -> dict[str, Exception]:
     order = Order.from_arguments(next(iter(run.values())).arguments)
     pins = {name: Pin(each.arguments["create_revision"]) for name, each in run.items()}
-    with locked(region):
+    with bookkeeping(region):
         if order.action == UNDELETE:
             wanted = {t.journal for t in timers.timers_of(region, list(pins)) if t.action == REMOVE}
             pins = {name: pin for name, pin in pins.items() if name not in wanted}
@@ -97,7 +97,7 @@ def _fire_run(region: Region, run: Run) -> dict[str, Exception]:
                 del pins[name]
     result = perform(region, pins, order)
     unfinished = to_retry(result)
-    with locked(region):
+    with bookkeeping(region):
         _settle(region, order, {name: pin for name, pin in pins.items() if name not in unfinished}, result)
     return {name: Postpone(WAIT_FOR_CLUSTER, str(problem)) for name, problem in unfinished.items()}
 

@@ -1,6 +1,7 @@
-"""Trims history, and the operations that went with it."""
+"""Trims history and the operations that went with it, and clears up after a removed region."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q
@@ -9,7 +10,7 @@ from journals import clock
 from journals.actions.operations import PREVIEW_LIFETIME
 from journals.actions.pausing import is_paused
 from journals.catalog.trimming import trim_history
-from journals.clock import chores
+from journals.clock import chores, scheduler
 from journals.models import Change, Operation, Region, Result
 
 TRIM = "trim"
@@ -42,3 +43,10 @@ def _trim(region: Region) -> bool:
     )
     operation = Operation.objects.filter(unconfirmed | spent, region=region, undos=None).first()
     return bool(operation and operation.delete())
+
+
+def on_region_removed(instance: Region, **_: Any) -> None:
+    """Scheduler rows name their region, and a new one of that name starts its revisions again."""
+    for each in scheduler, chores:
+        each.cancel_many(each.transitions.filter(region=instance.name).values_list("key", flat=True))
+    scheduler.resume(instance.name)

@@ -13,7 +13,16 @@ from journals.actions import timers, undoing, webhooks
 from journals.actions.inputs import LATE_TOLERANCE, missing_consent, require_writable
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, among, record, results_of
-from journals.actions.performing import Pin, Pins, exclusive, perform, perform_later, rehearse, to_retry
+from journals.actions.performing import (
+    Pin,
+    Pins,
+    bookkeeping,
+    exclusive,
+    perform,
+    perform_later,
+    rehearse,
+    to_retry,
+)
 from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
 from journals.catalog.access import Actor
 from journals.catalog.authors import require_control, visible
@@ -193,7 +202,7 @@ def advance(operation: Operation, lane: str) -> Postpone | None:
             return Postpone(WAIT_FOR_EARLIER, f"{earlier} has yet to reach the same journals")
         result = _arm(operation, pins, operation.due_at) if operation.due_at else _perform(operation, pins)
         unfinished = to_retry(result)
-        with locked(region):
+        with bookkeeping(region):
             results = {name: each for name, each in results_of(result).items() if name not in unfinished}
             record(operation.pk, results, Result.WAITING)
             operation.refresh_from_db(fields=["state", "counts"])
@@ -221,7 +230,7 @@ def _ahead_in_line(operation: Operation, names: list[str]) -> Operation | None:
 
 
 def _arm(operation: Operation, pins: Pins, due_at: datetime) -> Plan:
-    with locked(operation.region):  # a timer that fires at once must find its outcome scheduled
+    with bookkeeping(operation.region):  # a timer that fires at once must find its outcome scheduled
         problems = perform_later(operation.region, pins, Order.of(operation), due_at)
         record(operation.pk, dict.fromkeys(pins.keys() - problems, (Result.SCHEDULED, "")), Result.WAITING)
     return Plan(problems={**problems})
@@ -235,7 +244,7 @@ def _perform(operation: Operation, pins: Pins) -> Plan:
         result = perform(region, pins, order)
     except CatalogError as problem:  # of the region as a whole, such as a link made read-only
         return Plan(problems=dict.fromkeys(pins, problem))
-    with locked(region):
+    with bookkeeping(region):
         timers.drop_replaced(region, order, [name for name in pins if name not in result.problems])
     return result
 

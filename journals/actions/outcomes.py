@@ -68,7 +68,7 @@ def record(operation_id: int | None, results: Results, previous: str) -> None:
     names_by_result = defaultdict(list)
     for name, outcome in results.items():
         names_by_result[outcome].append(name)
-    counts = Counter(operation.values_list("counts", flat=True).first())
+    counts: Counter[str] = Counter(operation.values_list("counts", flat=True).first())
     for (result, detail), names in names_by_result.items():
         outcomes = Outcome.objects.filter(among("journal", names), operation=operation_id, result=previous)
         moved = outcomes.update(result=result, detail=detail)

@@ -43,6 +43,11 @@ def exclusive(region: Region) -> AbstractContextManager[object]:
     return nullcontext() if region.is_linked else locked(region)
 
 
+def bookkeeping(region: Region) -> AbstractContextManager[object]:
+    """Inside `exclusive`: the region's lock, where that did not take it."""
+    return locked(region) if region.is_linked else nullcontext()
+
+
 def rehearse(region: Region, pins: Pins, order: Order) -> list[Effect]:
     """What `perform` would do now."""
     return effects_of(
@@ -55,14 +60,13 @@ def states_of(region: Region, pins: Pins) -> dict[str, str]:
 
 
 def perform(region: Region, pins: Pins, order: Order) -> Plan:
-    """Each journal's problem is in the plan, and stops no other."""
+    """Call it inside `exclusive`. Each journal's problem is in the plan, and stops no other."""
     if not pins:
         return Plan()
-    with exclusive(region):
-        result = write(region, list(pins), _decide(region, pins, order), order.cause, partial=True)
-        if order.action == Action.DELETE and order.grace:
-            with locked(region):
-                _arm_removals(region, pins, order, order.grace, result)
+    result = write(region, list(pins), _decide(region, pins, order), order.cause, partial=True)
+    if order.action == Action.DELETE and order.grace:
+        with bookkeeping(region):
+            _arm_removals(region, pins, order, order.grace, result)
     return result
 
 

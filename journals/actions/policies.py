@@ -68,6 +68,8 @@ def build_policy(
         except SpecError as error:
             raise SpecError(error.problem, field=field) from None
     _choose_selector(built, fields, actor)
+    if policy and (policy.selector, policy.action) != (built.selector, built.action):
+        built.allow_wildcard &= "allow_wildcard" in fields  # it was given for something else
     check_consent(built)
     if built.enabled:
         inputs.require_writable(region)

@@ -11,12 +11,11 @@ from journals.actions import operations, timers
 from journals.actions.inputs import missing_consent, parse_when, require_writable
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of
-from journals.actions.performing import Pin, exclusive, perform, perform_later, rehearse
+from journals.actions.performing import Pin, bookkeeping, exclusive, perform, perform_later, rehearse
 from journals.actions.targets import find_targets
 from journals.catalog.access import Actor
 from journals.catalog.applying import apply
 from journals.catalog.reads import find_journal
-from journals.catalog.storage import locked
 from journals.models import DESTRUCTIVE, Action, Journal, Operation, Region
 from journals.spec.edits import Edit
 from journals.spec.journal_pb2 import JournalSpec
@@ -99,7 +98,7 @@ def _schedule_one(
     with exclusive(region):
         result = perform(region, pins, order)
         if not result.problems:
-            with locked(region):
+            with bookkeeping(region):
                 timers.drop_replaced(region, order, [name])
     result.raise_first_problem()
     return Receipt(1, None, effects_of(result, {name: journal.state}))

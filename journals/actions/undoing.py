@@ -5,12 +5,11 @@ from dataclasses import replace
 from journals.actions import timers
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of, record
-from journals.actions.performing import Pins, states_of
+from journals.actions.performing import Pins, bookkeeping, states_of
 from journals.actions.rules import Already, Skipped, rule_for, undelete
 from journals.catalog.errors import Refused
 from journals.catalog.history import Entry, trails, version_before
 from journals.catalog.steps import Cause, Decide, Draft, Plan
-from journals.catalog.storage import locked
 from journals.catalog.writing import preview, write
 from journals.models import REMOVE, Action, Change, Journal, Operation, Result, State, Timer
 
@@ -32,7 +31,7 @@ def rehearse(undo: Operation, pins: Pins) -> list[Effect]:
 
 
 def perform(undo: Operation, pins: Pins) -> Plan:
-    with locked(undo.region):
+    with bookkeeping(undo.region):
         unfired = _unfired(undo, pins)
         timers.drop(unfired, f"undone by {undo}")
         spared = {timer.journal for timer in unfired}

@@ -123,7 +123,7 @@ def restore(
 ) -> Plan:
     """Make a journal what it was at a revision. If it was deleted by then, or with None: before that."""
     actor.require(Role.OPERATOR)
-    trail = trails(list_changes(actor=actor, region=region, journal=name)).get(name)
+    trail = name and trails(list_changes(actor=actor, region=region, journal=name)).get(name)
     if not trail:
         raise NotFound(f"region {region} has no history of a journal {show(name)}")
     region.refresh_from_db(fields=["revision", "history_floor"])

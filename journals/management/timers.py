@@ -1,5 +1,8 @@
 """`journals schedule`, `cancel`, `timers` and `explain`."""
 
+from collections.abc import Iterator
+from typing import cast
+
 from journals.actions import cancelling, explaining, scheduling
 from journals.actions.inputs import parse_action, time_text
 from journals.actions.upcoming import list_timers
@@ -8,7 +11,7 @@ from journals.management import options
 from journals.management.operations import print_preview, see_through
 from journals.management.printing import note_worker, print_effects, print_records
 from journals.management.shell import Shell, Subcommands
-from journals.models import Action, State
+from journals.models import Action, State, Timer
 
 
 def register(subcommands: Subcommands) -> None:
@@ -95,7 +98,7 @@ def timers(shell: Shell) -> None:
     )
     rows = (
         (timer.due_at, timer.action, timer.journal, timer.actor, timer.state, timer.error.partition("\n")[0])
-        for timer in options.limited(shell, found.failed() if shell.failed else found)
+        for timer in cast(Iterator[Timer], options.limited(shell, found.failed() if shell.failed else found))
     )
     print_records(shell, "DUE ACTION JOURNAL ACTOR STATE ERROR", rows)
 

@@ -7,11 +7,13 @@ from django.test.utils import CaptureQueriesContext
 from journals.actions.cancelling import cancel
 from journals.actions.explaining import explain
 from journals.actions.forecasts import simulate
+from journals.actions.pausing import is_paused, pause_region
 from journals.actions.policies import build_policy, delete_policy, resume_policy, save_policy, set_enabled
 from journals.actions.scheduling import create_pending
 from journals.actions.selectors import delete_selector, save_selector
 from journals.catalog.errors import Refused
 from journals.catalog.history import restore
+from journals.catalog.regions import add_region, remove_region
 from journals.clock import chores, scheduler
 from journals.models import Journal, Policy, PolicyMatch
 from journals.spec.errors import SpecError
@@ -320,3 +322,22 @@ def test_a_bad_policy_names_its_field(region, fields, field):
     with pytest.raises(SpecError) as caught:
         add_policy(region, **{"selector": "env=qa", "action": "delete"} | fields)
     assert (caught.value.field, Policy.objects.count()) == (field, 0)
+
+
+def test_consent_to_one_wildcard_does_not_carry_over_to_another(region):
+    policy = add_policy(region, selector="env=qa, !keep", action="delete", after="9d", allow_wildcard=True)
+    assert edit(policy, after="10d").allow_wildcard
+    with pytest.raises(SpecError, match="allow_wildcard"):
+        edit(policy, selector="env=, !keep")
+
+
+def test_a_removed_region_leaves_nothing_for_a_new_one_of_its_name(timeline):
+    region = add_region("eu")
+    names = add_tenant(region, "acme", 2)
+    save_selector(region, "all", "tenant=acme", actor=TESTER)
+    add_policy(region, saved_selector="all", action="freeze", after="1d")
+    act(region, "delete", selector="tenant=acme", after="1d")
+    pause_region(region, actor=TESTER)
+    remove(region, *names)
+    remove_region(region)
+    assert (scheduler.pending_count(), chores.pending_count(), is_paused(add_region("eu"))) == (0, 0, False)

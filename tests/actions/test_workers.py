@@ -2,6 +2,9 @@
 
 import json
 
+import psycopg
+
+from benchmarks.harness import load
 from journals.client import Client
 from journals.spec.edits import Edit
 from journals.spec.journal_pb2 import JournalSpec
@@ -53,17 +56,25 @@ def test_the_operators_story_in_seconds(installation):
         assert not server.events("transition.failed")
 
 
-def test_an_operation_and_a_policy_survive_the_death_of_their_worker(production):
-    policy = "{name: park, selector: tenant=acme, action: suspend, enabled: true}"
-    with Serving(production, "grpc") as server, connect(production, server) as client:
-        count = len(create(client, "acme", 6000))
-        production.run("journals", "schedule", "-l", "tenant=acme", "freeze", "--no-wait")
-        production.run("policies", "import", "-", stdin=policy)
-        first = client.list("tenant=none").revision
-        with Serving(production, "worker"):  # leaving the block kills it
-            wait_until(lambda: client.list("tenant=none").revision > first, 60)
-        assert not all(each.flags and each.suspend.level for each in listed(client, "acme"))
+def test_an_operation_survives_the_death_of_its_worker(production):
+    url = production.environment["DATABASE_URL"]
+    load(production, 2500)
+    production.run("journals", "schedule", "-l", "prefix=tenants/", "freeze", "--no-wait")
+    with psycopg.connect(url, autocommit=True) as database:
+
+        def read(sql):
+            return database.execute(sql).fetchone()[0]
+
+        # A lock on the last journal keeps the worker in its last batch until it is killed.
+        with psycopg.connect(url) as blocker:
+            blocker.execute("SELECT 1 FROM journals_journal ORDER BY name DESC LIMIT 1 FOR UPDATE")
+            with Serving(production, "worker"):
+                wait_until(
+                    lambda: read("SELECT count(*) FROM journals_journal WHERE state = 'frozen'") == 2000, 60
+                )
+                wait_until(lambda: read("SELECT count(*) FROM pg_locks WHERE NOT granted"), 60)
 
         with Serving(production, "worker"):
-            wait_until(lambda: all(each.flags and each.suspend.level for each in listed(client, "acme")), 120)
-        assert records(production, "operations", "list")[0]["outcomes"] == f"{count:,} done"
+            wait_until(lambda: read("SELECT state FROM journals_operation") == "finished", 60)
+        assert read("SELECT counts FROM journals_operation") == {"done": 2500}
+        assert read("SELECT count(*) FROM journals_change WHERE action = 'freeze'") == 2500
