@@ -9,6 +9,7 @@ from typing import NamedTuple
 import requests
 
 from benchmarks.harness import duration, heading, installed, load, medians, row
+from tests.support.installation import Installation
 from tests.support.serving import Serving
 
 SIGN_IN = "/admin/login/"
@@ -38,11 +39,11 @@ def compare(argv: Sequence[str] | None, description: str | None, *suites: Suite)
     options = parser.parse_args(argv)
     password = secrets.token_urlsafe()
     with installed() as installation:
-        installation.environment["DJANGO_SUPERUSER_PASSWORD"] = password
-        installation.run("createsuperuser", "--noinput", "--username=benchmark", "--email=")
-        token = installation.run("token", "api", "benchmark").stdout.strip()
+        token = add_superuser(installation, password)
         with Serving(installation, "web", DJANGO_SETTINGS_MODULE="benchmarks.admin_settings") as server:
-            get = partial(_get, _signed_in(server.url, password, token), server.url)
+            session = signed_in(server.url, password)
+            session.headers["Authorization"] = f"Bearer {token}"
+            get = partial(_get, session, server.url)
             sign_in_page = partial(_get, _session(), server.url, SIGN_IN)
             loaded = 0
             smallest: dict[str, float] = {}
@@ -67,12 +68,18 @@ def _session() -> requests.Session:
     return session
 
 
-def _signed_in(url: str, password: str, token: str) -> requests.Session:
+def add_superuser(installation: Installation, password: str) -> str:
+    """Returns their API token."""
+    installation.environment["DJANGO_SUPERUSER_PASSWORD"] = password
+    installation.run("createsuperuser", "--noinput", "--username=benchmark", "--email=")
+    return installation.run("token", "api", "benchmark").stdout.strip()
+
+
+def signed_in(url: str, password: str) -> requests.Session:
     session = _session()
     csrf_token = _get(session, url, SIGN_IN).cookies["csrftoken"]
     form = {"username": "benchmark", "password": password, "csrfmiddlewaretoken": csrf_token}
     session.post(url + SIGN_IN, form).raise_for_status()
-    session.headers["Authorization"] = f"Bearer {token}"
     return session
 
 

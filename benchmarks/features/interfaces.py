@@ -117,7 +117,9 @@ class Admin:
     def __init__(self, url: str, password: str, api: Api) -> None:
         self._session, self._base, self._api = signed_in(url, password), f"{url}/admin/journals/", api
 
-    def _page(self, path: str, form: dict[str, str] | None = None, files: Any = None, **query: str) -> requests.Response:
+    def _page(
+        self, path: str, form: dict[str, str] | None = None, files: Any = None, **query: str
+    ) -> requests.Response:
         response = self._session.request(
             "GET" if form is None else "POST",
             self._base + path,

@@ -32,7 +32,9 @@ class Table:
         self._interfaces = interfaces
         heading(title, *interfaces)
 
-    def time(self, title: str, feature: str, arguments: Callable[[str], Sequence[Any]], rounds: int = 3) -> None:
+    def time(
+        self, title: str, feature: str, arguments: Callable[[str], Sequence[Any]], rounds: int = 3
+    ) -> None:
         """`arguments` is given the interface's name, and is not timed."""
         cells = []
         for name, interface in self._interfaces.items():
@@ -46,7 +48,11 @@ def measure(database: str, size: int) -> None:
     with installed(database) as installation:
         password = secrets.token_urlsafe()
         token = add_superuser(installation, password)
-        with Serving(installation, "web") as web, Serving(installation, "grpc") as grpc, Serving(installation, "worker"):
+        with (
+            Serving(installation, "web") as web,
+            Serving(installation, "grpc") as grpc,
+            Serving(installation, "worker"),
+        ):
             api = Api(web.url, token)
             interfaces = {
                 "Shell": Shell(installation),
@@ -57,7 +63,9 @@ def measure(database: str, size: int) -> None:
             }
             for name in ["REST", "Admin", *(f"r{number}" for number in range(REGIONS - 3))]:
                 api.rest.post("../", name=name)
-            small_regions = [Client(grpc.grpc_address, make_token(region=f"r{n}")) for n in range(REGIONS - 3)]
+            small_regions = [
+                Client(grpc.grpc_address, make_token(region=f"r{n}")) for n in range(REGIONS - 3)
+            ]
             for client in small_regions:
                 client.apply(make_edits(100, SHAPE))
 
@@ -91,7 +99,11 @@ def _time_catalog(table: Table, size: int) -> None:
 
 
 def _time_lifecycle(table: Table, rest: Rest) -> None:
-    for title, feature in [("Schedule an action", "schedule"), ("Cancel it", "cancel"), ("History", "history")]:
+    for title, feature in [
+        ("Schedule an action", "schedule"),
+        ("Cancel it", "cancel"),
+        ("History", "history"),
+    ]:
         numbers = itertools.count()
         table.time(title, feature, lambda _, numbers=numbers: [journal_name(next(numbers))])  # type: ignore[misc]
     table.time("Preview freezing 50%", "preview", lambda _: ["env=prod"], rounds=1)
@@ -124,7 +136,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--journals", type=int, nargs="+", default=[1000, 100_000])
     parser.add_argument("--databases", choices=DATABASES, nargs="+", default=DATABASES)
-    parser.add_argument("--largest", type=int, default=1_000_000, help="list, apply and watch alone; 0 skips it")
+    parser.add_argument(
+        "--largest", type=int, default=1_000_000, help="list, apply and watch alone; 0 skips it"
+    )
     options = parser.parse_args(argv)
     for database, size in itertools.product(options.databases, options.journals):
         measure(database, size)
