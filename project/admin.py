@@ -7,7 +7,7 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
 from django.db import models
 from django.http import HttpRequest
-from knox.admin import AuthTokenAdmin  # noqa: F401
+from knox import admin as knox_admin  # noqa: F401 (registers its page, to be removed below)
 from knox.models import AuthToken
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm

@@ -44,6 +44,7 @@ client = Client()
 client.force_login(User.objects.create_superuser("root"))
 assert "/backoffice/journals/policy/" in client.get("/backoffice/").text
 assert "No journals yet" in client.get("/backoffice/journals/journal/").text
+settings.UNFOLD = {"SIDEBAR": {"navigation": "journals.admin.navigation.sidebar"}}
 assert "All is well" in client.get("/backoffice/journals/journal/dashboard/").text
 """
 

@@ -15,14 +15,13 @@ from journals.catalog.access import Actor
 from journals.models import Change, Journal, Operation, Policy, Region, Selector
 from tests.admin.conftest import JOURNALS, signed_in
 from tests.support.journals import put, remove, spec
-from tests.support.timeline import timeline  # noqa: F401
 
 MARKUP = "<script>alert(1)</script>"
 OWNER = Actor(MARKUP)
 ADMINS_ONLY = ["auth/user", "auth/group", "journals/grant", "lifecycle/transition"]
 
 
-def fill(region, timeline, team="secret", count=3):  # noqa: F811
+def fill(region, timeline, team="secret", count=3):
     """Some of everything, with markup wherever people may type it."""
     names = [f"{team}/part-{number}" for number in range(count)]
     specs = [spec(name, [(f"{team}-label", "x")], team=team) for name in [*names, f"{team}/gone"]]
@@ -41,7 +40,7 @@ def fill(region, timeline, team="secret", count=3):  # noqa: F811
 
 
 @pytest.fixture
-def addresses(region, timeline):  # noqa: F811
+def addresses(region, timeline):
     fill(region, timeline)
     found = []
     for model, routes in ROUTES.items():
@@ -128,7 +127,7 @@ def test_a_malformed_address_is_explained(address, operator):
     assert response.context["problem"]
 
 
-def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, operator):  # noqa: F811
+def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, operator):
     fill(region, timeline, "aaaa", count=60)
     journal = Journal.objects.order_by("name").first()
     operation = Operation.objects.get(action="delete")

@@ -5,13 +5,12 @@ import pytest
 from journals.models import Journal, Operation, Policy, Timer
 from tests.admin.conftest import JOURNALS, text_of
 from tests.support.journals import put, spec
-from tests.support.timeline import timeline  # noqa: F401
 
 POLICIES = "/admin/journals/policy/"
 
 
 @pytest.fixture(autouse=True)
-def journals(region, timeline):  # noqa: F811
+def journals(region, timeline):
     put(region, spec("acme/one", tenant="acme"), spec("acme/two", tenant="acme"), spec("other/one"))
 
 
@@ -29,7 +28,7 @@ def press(client, button, **form):
 
 
 @pytest.mark.parametrize("query", ["selector=tenant=acme", "prefix=acme/", "name=ACME&state=active"])
-def test_select_all_acts_on_the_previewed_journals_and_no_others(query, region, operator, timeline):  # noqa: F811
+def test_select_all_acts_on_the_previewed_journals_and_no_others(query, region, operator, timeline):
     assert "Delete 2 journals" in text_of(act(operator, query, all="on", action="delete"))
     timeline.settle()
     assert set(states().values()) == {"active"}
@@ -51,7 +50,7 @@ def test_deleting_by_a_wildcard_needs_consent(query, operator):
     assert press(operator, "confirm", allow_wildcard="on").context["operation"].state == "running"
 
 
-def test_a_stopped_operation_leaves_the_rest(operator, timeline):  # noqa: F811
+def test_a_stopped_operation_leaves_the_rest(operator, timeline):
     act(operator, "", journal=["acme/one", "acme/two"], action="freeze")
     press(operator, "confirm")
     assert "2 cancelled" in text_of(press(operator, "stop"))
@@ -83,7 +82,7 @@ def test_a_bulk_cancel_calls_off_deletions_in_their_grace(operator):
     assert states()["acme/one"] == "active"
 
 
-def test_a_whole_revision_is_undone_from_history(region, operator, timeline):  # noqa: F811
+def test_a_whole_revision_is_undone_from_history(region, operator, timeline):
     revision = put(region, spec("wrong/one"), spec("wrong/two"))
     operator.post(f"/admin/journals/change/revision/{revision}/undo/")
     press(operator, "confirm")
@@ -91,7 +90,7 @@ def test_a_whole_revision_is_undone_from_history(region, operator, timeline):  #
     assert set(states()) == {"acme/one", "acme/two", "other/one"}
 
 
-def test_a_ticked_transition_is_brought_forward_and_the_others_wait(operator, timeline):  # noqa: F811
+def test_a_ticked_transition_is_brought_forward_and_the_others_wait(operator, timeline):
     for name in "acme/one", "acme/two":
         act(operator, f"journal={name}", action="freeze", after="7d")
     operator.post(f"{JOURNALS}upcoming/", {"timer": Timer.objects.get(group="acme/two").pk, "do": "run"})
@@ -99,7 +98,7 @@ def test_a_ticked_transition_is_brought_forward_and_the_others_wait(operator, ti
     assert (states()["acme/one"], states()["acme/two"]) == ("active", "frozen")
 
 
-def test_transitions_with_one_due_time_are_paged_without_loss(region, operator, timeline):  # noqa: F811
+def test_transitions_with_one_due_time_are_paged_without_loss(region, operator, timeline):
     put(region, *(spec(f"many/{number}") for number in range(70)))
     act(operator, "prefix=many/", all="on", action="freeze", after="1d")
     press(operator, "confirm")
@@ -109,7 +108,7 @@ def test_transitions_with_one_due_time_are_paged_without_loss(region, operator, 
     assert len({timer.journal for timer in first.rows + second.rows}) == 70
 
 
-def test_the_dashboard_shows_what_is_due_overdue_and_paused(region, operator, timeline):  # noqa: F811
+def test_the_dashboard_shows_what_is_due_overdue_and_paused(region, operator, timeline):
     assert "All is well" in operator.get("/admin/").text
     policy = {"name": "purge", "selector": "tenant=acme", "action": "delete", "cap": 1}
     operator.post(f"{POLICIES}add/", policy)
