@@ -4,7 +4,6 @@ Taking counts the attempt in a commit of its own, so a handler that kills its wo
 """
 
 import logging
-import time
 import traceback
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -24,6 +23,8 @@ logger = logging.getLogger("lifecycle.scheduler")
 TRANSITIONS_PER_COMMIT = 60
 # How long a dead or slow worker keeps what it took. The row that is running is safe: it is locked.
 RESERVATION = timedelta(seconds=3)
+# About as long as taking lasts, so that a handler starts on time.
+TAKE_AHEAD = timedelta(milliseconds=3)
 LOCK_CONFLICT_DELAY = timedelta(milliseconds=50)
 MAX_ERROR_LENGTH = 8000
 INTERRUPTED = "Interrupted: its worker died, lost the database or ran out of time."
@@ -58,28 +59,28 @@ class Queue:
             alarm.ring_after_commit(self.name, moments)
 
     def take(
-        self, only: Mapping[str, object], *, ahead: timedelta = timedelta(0), call_for_help: bool = False
+        self, only: Mapping[str, object], *, until: datetime | None = None, call_for_help: bool = False
     ) -> list[Transition]:
-        """The next unit of work: one batch, one lease, one retry, or several that will share a commit.
+        """The next unit of work: one batch, one lease, one retry, or several that may share a commit.
 
-        It may be taken `ahead` of its time, but is returned only once all of it is due.
+        With `until`, the unit may be about to come due, and those that share may be due as late as that.
+        Each keeps in `run_at` the time before which it must not start.
         """
-        due = {**only, "run_at <=": self.clock.now() + ahead}
+        now = self.clock.now()
+        soon = now + TAKE_AHEAD if until else now
         inside_callers = connection.in_atomic_block
         with transaction.atomic():
-            if not (heads := self.waiting(due, limit=TRANSITIONS_PER_COMMIT + 1, lock=True)):
+            within_reach = {**only, "run_at <=": max(soon, until or now)}
+            heads = self.waiting(within_reach, limit=TRANSITIONS_PER_COMMIT + 1, lock=True)
+            if not heads or heads[0].run_at > soon:
                 return []
-            handler, unit = self.handlers[heads[0].handler], self._unit(heads, due)
+            handler, unit = self.handlers[heads[0].handler], self._unit(heads, {**only, "run_at <=": soon})
             if call_for_help and (heads[-1] not in unit or len(unit) == handler.batch):
-                self.ring(self.clock.now())
+                self.ring(now)
             if not handler.lease and not inside_callers:  # a crash can then lose only the count of attempts
                 store.commit_without_waiting_for_disk()
             state = State.RESERVED if handler.shares_commits and len(unit) > 1 else State.RUNNING
-            until = self.clock.now() + (handler.lease or RESERVATION)
-            taken = store.mark_taken([row.id for row in unit], state, until)
-        while ahead and (early := unit[-1].run_at - self.clock.now()) > timedelta(0):
-            time.sleep(early.total_seconds())
-        return taken
+            return store.mark_taken(unit, state, self.clock.now() + (handler.lease or RESERVATION))
 
     def _unit(self, heads: list[store.Waiting], due: Mapping[str, object]) -> list[store.Waiting]:
         first = heads[0]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from django.db import connection, transaction
@@ -53,32 +54,42 @@ class Runner:
             return True
 
     def run(self, taken: list[Transition]) -> None:
-        if taken[0].state == State.RESERVED:
-            self._run_in_one_commit(taken)
-        else:
+        if taken[0].state == State.RUNNING:
+            self._wait_for(taken[-1])
             self._run_together(self.queue.handlers[taken[0].handler], taken)
-
-    def _run_in_one_commit(self, taken: list[Transition]) -> None:
+            return
         waiting = deque(taken)
-        problems: dict[Transition, Exception] = {}
         deadline = time.monotonic() + SHARED_COMMIT_SECONDS
-        commit_error = None
+        while waiting and not self.should_stop() and time.monotonic() < deadline:
+            self._wait_for(waiting[0])
+            self._share_a_commit(waiting, deadline)
+        self.queue.release(waiting)
+
+    def _wait_for(self, transition: Transition) -> None:
+        while (early := transition.run_at - self.queue.clock.now()) > timedelta(0):
+            time.sleep(early.total_seconds())
+
+    def _share_a_commit(self, waiting: deque[Transition], deadline: float) -> None:
+        """Run from the front of `waiting` until one fails, the next is not yet due, or time is up."""
+        started: list[Transition] = []
+        problem = commit_error = None
         try:
             with _transaction():
-                while waiting and not self.should_stop():
-                    transition = waiting.popleft()
-                    if (problem := self._call_in_savepoint(transition)) is not None:
-                        problems[transition] = problem
-                        break  # a lost connection or a contested lock would fail the rest too
-                    if time.monotonic() > deadline:
+                while waiting and problem is None and not self.should_stop():
+                    started.append(waiting.popleft())
+                    problem = self._call_in_savepoint(started[-1])
+                    if time.monotonic() > deadline or (
+                        waiting and waiting[0].run_at > self.queue.clock.now()
+                    ):
                         break
-        except Exception as error:  # a deferred constraint, which does not say whose it is
+        except Exception as error:
+            if not started:
+                raise
             logger.exception("transition.commit_failed", extra={"scheduler": self.queue.name})
             commit_error = error
-        self.queue.release(waiting)
-        self.queue.report(problems)
-        if commit_error:
-            started = taken[: len(taken) - len(waiting)]
+        if problem is not None:
+            self.queue.report({started[-1]: problem})
+        if commit_error:  # such as a deferred constraint, which does not say whose it is
             self.queue.retry_alone(started, describe(commit_error))
 
     def _call_in_savepoint(self, transition: Transition) -> Exception | None:

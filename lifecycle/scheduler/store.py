@@ -112,15 +112,17 @@ def select_waiting(
     ]
 
 
-def mark_taken(ids: Sequence[int], state: State, until: datetime) -> list[Transition]:
+def mark_taken(rows: Sequence[Waiting], state: State, until: datetime) -> list[Transition]:
     taken = Transition.objects.raw(
         f"""UPDATE lifecycle_transition SET state = %s, run_at = %s, attempts = attempts + 1
             WHERE id {_among("bigint")} RETURNING *""",
-        [state.value, connection.ops.adapt_datetimefield_value(until), _list(ids)],
+        [state.value, connection.ops.adapt_datetimefield_value(until), _list([row.id for row in rows])],
         using=connection.alias,
     )
     by_id = {each.id: each for each in taken}
-    return [by_id[id] for id in ids]
+    for row in rows:
+        by_id[row.id].run_at = row.run_at
+    return [by_id[row.id] for row in rows]
 
 
 def start_reserved(transition: Transition) -> bool:

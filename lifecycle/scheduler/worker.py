@@ -16,6 +16,7 @@ from lifecycle.clock import MockClock
 from lifecycle.models import Transition
 from lifecycle.scheduler import alarm, store
 from lifecycle.scheduler.core import Scheduler, schedulers
+from lifecycle.scheduler.queue import TAKE_AHEAD
 from lifecycle.scheduler.runner import Runner
 
 logger = logging.getLogger("lifecycle.scheduler")
@@ -23,8 +24,6 @@ logger = logging.getLogger("lifecycle.scheduler")
 # A wake works until this long after its time, then lets other tasks in. Each sweep sends another.
 TURN = timedelta(seconds=2)
 PROMPT = timedelta(milliseconds=250)
-# About as long as taking lasts, so that a handler starts on time.
-TAKE_AHEAD = timedelta(milliseconds=2)
 SQLITE_POLL_SECONDS = 0.1
 TIMES_PER_QUERY = 200
 
@@ -62,15 +61,17 @@ def wake(name: str, bucket: int) -> None:
 
 
 class _WakeRunner(Runner):
-    def __init__(self, scheduler: Scheduler, *, call_for_help: bool) -> None:
+    def __init__(self, scheduler: Scheduler, bucket_end: datetime) -> None:
         super().__init__(scheduler)
-        self.call_for_help = call_for_help
+        self.bucket_end = bucket_end
+        # A wake that was prompt found an idle process, so there may be another.
+        self.call_for_help = scheduler.clock.now() < bucket_end + PROMPT
 
     def should_stop(self) -> bool:
         return is_halted() or super().should_stop()
 
     def take(self, only: Mapping[str, object]) -> list[Transition]:
-        taken = self.queue.take(only, ahead=TAKE_AHEAD, call_for_help=self.call_for_help)
+        taken = self.queue.take(only, until=self.bucket_end, call_for_help=self.call_for_help)
         self.call_for_help &= not taken
         return taken
 
@@ -87,8 +88,7 @@ def _work(scheduler: Scheduler, bucket: int) -> None:
     start, end = alarm.time_of(bucket), alarm.time_of(bucket + 1)
     if start > now() + PROMPT:  # the sender's clock is ahead of this one
         return
-    # A wake that was prompt found an idle process, so there may be another.
-    runner = _WakeRunner(scheduler, call_for_help=now() < end + PROMPT)
+    runner = _WakeRunner(scheduler, end)
     _sleep_until(start - TAKE_AHEAD)
     while upcoming := scheduler.queue.waiting({"run_at <": max(end, now())}, limit=1):
         _sleep_until(upcoming[0].run_at - TAKE_AHEAD)

@@ -22,6 +22,7 @@ class Deployment:
         self.installation = Installation(folder, DATABASE_URL=self.postgres.url(), REDIS_URL=self.redis.url())
         self.installation.run("migrate")
         self.query("CREATE TABLE effect (key text, early boolean)")
+        self.query("CREATE VIEW transition AS SELECT * FROM lifecycle_transition WHERE scheduler = 'faults'")
         self.workers = [self.start_worker(), self.start_worker()]
         self.client = stack.enter_context(
             subprocess.Popen(
@@ -40,7 +41,7 @@ class Deployment:
 
     def reset(self):
         self.workers = [each if each.process.poll() is None else self.start_worker() for each in self.workers]
-        self.query("DELETE FROM effect; DELETE FROM lifecycle_transition")
+        self.query("DELETE FROM effect; DELETE FROM transition")
         self.call("cancel", [])
         wait_until(lambda: all(" ready." in worker.log for worker in self.workers))
 
@@ -58,7 +59,7 @@ class Deployment:
 
     def final_effects(self):
         """Once nothing is left to run. None may have run early."""
-        unfinished = "SELECT 1 FROM lifecycle_transition WHERE state <> 'failed' LIMIT 1"
+        unfinished = "SELECT 1 FROM transition WHERE state <> 'failed' LIMIT 1"
         wait_until(lambda: not self.query(unfinished), interval=0.1)
         assert not self.query("SELECT key FROM effect WHERE early")
         return self.effects()

@@ -139,7 +139,7 @@ def test_a_handler_that_kills_its_worker_ends_up_failed_and_the_rest_run(live):
     now = time.time()
     live.call("schedule", [(key, now, {"die": key == "b"}) for key in "abc"], "fragile")
     assert live.final_effects() == ["a", "c"]
-    assert live.query("SELECT key, state, attempts FROM lifecycle_transition") == [("b", "failed", 2)]
+    assert live.query("SELECT key, state, attempts FROM transition") == [("b", "failed", 2)]
 
 
 def test_waiting_for_a_lock_costs_no_attempt_and_holds_up_no_other(live):
@@ -163,6 +163,6 @@ def test_after_sigterm_what_runs_finishes_and_nothing_else_starts(live, gate):
     live.call("schedule", [("late", time.time(), {})])
     (gate / "open").touch()
     assert [worker.wait() for worker in live.workers] == [0, 0]
-    left = [key for (key,) in live.query("SELECT key FROM lifecycle_transition WHERE state = 'pending'")]
+    left = [key for (key,) in live.query("SELECT key FROM transition WHERE state = 'pending'")]
     assert ("b" in live.effects(), "late" in left) == (True, True)
     assert sorted(live.effects() + left) == [*"abcd", "late"]
