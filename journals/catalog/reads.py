@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterable
 from functools import reduce
 
+from django.db import connection
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
@@ -14,7 +15,6 @@ from journals.models import Journal, Label, Region
 from journals.spec.errors import SpecError
 from journals.spec.selectors import EVERYTHING, Clause, Selector
 from journals.spec.validation import validate_name
-
 
 
 def select(region: Region, selector: Selector = EVERYTHING, *, actor: Actor) -> QuerySet[Journal]:
@@ -49,11 +49,16 @@ def _matching(region: Region, selector: Selector) -> Q:
 def _meeting(region: Region, clause: Clause) -> Q:
     if clause.name == "name":
         return ~_accepted("name", clause) if clause.exclude else _accepted("name", clause)
-    labels = Label.objects.filter(_accepted("value", clause), name=clause.name, journal_id=OuterRef("id"))
+    labels = Label.objects.filter(_accepted("value", clause), name=clause.name)
     if clause.exclude:
         # One probe a journal. NOT EXISTS turns quadratic for a label that is newer than the statistics.
-        return Q(IsNull(Subquery(labels.values("name")[:1]), True))
-    return Q(Exists(labels.filter(_in(region))))
+        return Q(IsNull(Subquery(labels.filter(journal_id=OuterRef("id")).values("name")[:1]), True))
+    labels = labels.filter(_in(region))
+    if connection.vendor == "sqlite" and not clause.any_value:  # it would test EXISTS on every journal
+        return Q(name__in=labels.values("journal_name"))
+    if len(clause.values) == 1 and not clause.prefixes:  # so a page needs no sort
+        return Q(Exists(labels.filter(journal_name=OuterRef("name"))))
+    return Q(Exists(labels.filter(journal_id=OuterRef("id"))))
 
 
 def _accepted(field: str, clause: Clause) -> Q:

@@ -117,12 +117,12 @@ def _store_labels(region: Region, steps: Sequence[Step]) -> None:
         ids.update(Journal.objects.named(region.pk, new).values_list("name", "id"))
     region_id = region.pk
     if rows := [
-        (region_id, ids[step.name], name, value)
+        (region_id, ids[step.name], step.name, name, value)
         for step in steps
         if step.after
         for name, value in labels_of(step.after.spec)
     ]:
-        insert_rows(Label, "region_id, journal_id, name, value", rows)
+        insert_rows(Label, "region_id, journal_id, journal_name, name, value", rows)
 
 
 def _delete(model: type[Journal] | type[Label], **condition: list[int]) -> None:

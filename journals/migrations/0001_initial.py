@@ -556,6 +556,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", journals.models.fields.ByteOrderedText()),
                 ("value", journals.models.fields.ByteOrderedText()),
+                ("journal_name", journals.models.fields.ByteOrderedText()),
                 (
                     "journal",
                     models.ForeignKey(
@@ -576,8 +577,10 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "indexes": [
-                    models.Index(fields=["region", "name", "value", "journal"], name="label_by_value")
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("region", "name", "value", "journal_name"), name="label_by_value"
+                    )
                 ],
             },
         ),

@@ -87,9 +87,13 @@ class Label(models.Model):
     region = models.ForeignKey(Region, models.DO_NOTHING, db_index=False, db_constraint=False)
     name = ByteOrderedText()
     value = ByteOrderedText()
+    # Repeated here so that a value's journals come out of the index in name order, ready to page.
+    journal_name = ByteOrderedText()
 
     class Meta:
-        indexes = [models.Index(fields=["region", "name", "value", "journal"], name="label_by_value")]
+        constraints = [
+            models.UniqueConstraint(fields=["region", "name", "value", "journal_name"], name="label_by_value")
+        ]
 
     def __str__(self) -> str:
         return f"{self.name}={self.value}"
