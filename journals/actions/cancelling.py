@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from journals import clock
 from journals.actions import timers
 from journals.actions.inputs import parse_action
-from journals.actions.matching import exempt, reconcile
+from journals.actions.matching import Planners, exempt, reconcile
 from journals.actions.orders import Order
 from journals.actions.outcomes import among, record
 from journals.actions.performing import Pin, bookkeeping, exclusive, perform
@@ -86,7 +86,7 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, de
         policies, running = policies.filter(action=action), running.filter(action=action)
     with bookkeeping(region):
         # A policy or an operation that has yet to reach these journals must not arm them afterwards.
-        standing = reconcile(region, list(policies), names)
+        standing = reconcile(Planners(region, policies), names)
         unfired = [
             pair
             for pair, (match, _) in standing.items()

@@ -8,7 +8,7 @@ from datetime import timedelta
 from journals import clock
 from journals.actions import caps, timers
 from journals.actions.deadlines import Planner
-from journals.actions.matching import mark, reconcile
+from journals.actions.matching import Planners, mark, reconcile
 from journals.actions.orders import Order
 from journals.actions.outcomes import among, record, results_of
 from journals.actions.performing import Pin, bookkeeping, exclusive, perform, to_retry
@@ -104,7 +104,7 @@ def _fire_run(region: Region, run: Run) -> dict[str, Exception]:
 
 def _still_planned(region: Region, policy: Policy, run: Run, action: str) -> dict[str, Pin]:
     pins = {}
-    for (_, name), (match, journal) in reconcile(region, [policy], list(run)).items():
+    for (_, name), (match, journal) in reconcile(Planners(region, [policy]), list(run)).items():
         arguments = run[name].arguments
         if action == REMOVE:
             stands = match.state == MatchState.DONE and policy.action == Action.DELETE

@@ -8,15 +8,17 @@ from django.db import connection
 
 from journals import clock
 from journals.actions import timers
-from journals.actions.deadlines import Planner
 from journals.actions.matching import Pair, Planners, exempt, reconcile
+from journals.catalog.authors import stand_in
 from journals.catalog.planning import chunks
+from journals.catalog.reads import select
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import locked
 from journals.clock import chores
 from journals.models import REMOVE, UNDELETE, Action, Change, Policy, Region, Result, State
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import labels_of
+from journals.spec.selectors import Selector, parse_selector
 from lifecycle.scheduler import Transition
 
 FOLLOW = "follow"
@@ -90,10 +92,16 @@ def follow(region: Region, transitions: list[Transition]) -> None:
             *(mark for mark in later if mark[0] > last_revision),
         ]:
             _follow_later(region, revision, start, clock.now())
+    # Writers wait while the lock is held, so all that can be is worked out first.
+    enabled = Policy.objects.filter(region=region, enabled=True)
+    settings = enabled.values_list("pk", "name", "selector", "generation", "after", "since", "grace")
+    before, planners = list(settings), Planners(region, enabled)
+    entered = _entries(planners, changes)
     with locked(region):
-        policies = list(Policy.objects.filter(region=region, enabled=True))
-        entered = _entries(Planners(region, policies), changes)
-        reconcile(region, policies, list({change[2] for change in changes}), entered=entered)
+        if list(settings.all()) != before:
+            planners = Planners(region, enabled.all())
+            entered = _entries(planners, changes)
+        reconcile(planners, list({change[2] for change in changes}), entered=entered)
 
 
 def _entries(planners: Planners, changes: list[tuple[Any, ...]]) -> dict[Pair, datetime]:
@@ -127,8 +135,10 @@ def replan_batch(policy: Policy, position: str) -> str:
     known = policy.matches.filter(journal__gt=position).order_by("journal")
     names = set(known.values_list("journal", flat=True)[:BATCH])
     if policy.enabled:
-        matching = Planner(policy, policy.region).journals().filter(name__gt=position)
-        names.update(matching.values_list("name", flat=True)[:BATCH])
+        # Wider than what the policy applies to, which `reconcile` checks, but far cheaper to page through.
+        wider = Selector(parse_selector(policy.selector).include)
+        matching = select(policy.region, wider, actor=stand_in("", policy.scopes))
+        names.update(matching.filter(name__gt=position).values_list("name", flat=True)[:BATCH])
     batch = sorted(names)[:BATCH]
-    reconcile(policy.region, [policy], batch, rearm=True)
+    reconcile(Planners(policy.region, [policy]), batch, rearm=True)
     return batch[-1] if len(batch) == BATCH else ""

@@ -1,48 +1,52 @@
 """Brings what policies remember of some journals, and their timers, into line with those journals."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from django.db import connection
+from django.db.models import F, QuerySet
 
 from journals import clock
 from journals.actions import timers
 from journals.actions.deadlines import Match, Planner
-from journals.actions.outcomes import among
 from journals.catalog.bulk import insert_rows, stored_time
 from journals.catalog.planning import stored_journals
 from journals.clock import scheduler
 from journals.models import REMOVE, UNDELETE, Journal, MatchState, Policy, PolicyMatch, Region, State
 from journals.spec.labels import Labels
+from journals.spec.selectors import Selector
 
 # A policy's id and a journal's name.
 Pair = tuple[int, str]
 
 
 class Planners:
-    """Policies, filed under a label value that they need, so that a journal is tried against few of them."""
+    """Policies, each filed under the rarest label that it needs, so that a journal is tried against few."""
 
     def __init__(self, region: Region, policies: Iterable[Policy]) -> None:
+        self.region = region
         self.by_id = {policy.pk: Planner(policy, region) for policy in policies}
         self._by_label: dict[tuple[str, str], list[Planner]] = defaultdict(list)
         self._others: list[Planner] = []
-        for planner in self.by_id.values():
-            if planner.policy.enabled:
-                self._file(planner)
-
-    def _file(self, planner: Planner) -> None:
-        for clause in planner.selector.clauses:
-            if clause.values and not (clause.exclude or clause.prefixes or clause.name == "name"):
-                for value in clause.values:
-                    self._by_label[clause.name, value].append(planner)
-                return
-        self._others.append(planner)
+        needs = {each: _needed_labels(each.selector) for each in self.by_id.values() if each.policy.enabled}
+        users = Counter(labels for options in needs.values() for labels in options)
+        for planner, options in needs.items():
+            if not options:
+                self._others.append(planner)
+            for label in min(options, key=users.__getitem__, default=()):
+                self._by_label[label].append(planner)
 
     def applying_to(self, name: str, labels: Labels, state: str) -> set[int]:
         filed = (planner for label in labels for planner in self._by_label.get(label, ()))
         return {each.policy.pk for each in (*self._others, *filed) if each.applies(name, labels, state)}
+
+
+def _needed_labels(selector: Selector) -> list[Labels]:
+    """A journal that matches has one label from each of these."""
+    exact = (c for c in selector.clauses if c.values and not (c.exclude or c.prefixes or c.name == "name"))
+    return [tuple((clause.name, value) for value in clause.values) for clause in exact]
 
 
 def known_matches(policy_ids: Iterable[int], names: Sequence[str]) -> dict[Pair, Match]:
@@ -52,8 +56,7 @@ def known_matches(policy_ids: Iterable[int], names: Sequence[str]) -> dict[Pair,
 
 
 def reconcile(
-    region: Region,
-    policies: Sequence[Policy],
+    planners: Planners,
     names: Sequence[str],
     *,
     entered: Mapping[Pair, datetime] | None = None,
@@ -63,9 +66,9 @@ def reconcile(
 
     `entered` says when journals began to match, where history shows it. `rearm` stores unmoved timers too.
     """
-    if not (policies and names):
+    if not (planners.by_id and names):
         return {}
-    planners, now, entered = Planners(region, policies), clock.now(), entered or {}
+    region, now, entered = planners.region, clock.now(), entered or {}
     journals, known = stored_journals(region, names), known_matches(planners.by_id, names)
     current = {
         pair: match
@@ -98,8 +101,13 @@ def exempt(pairs: Iterable[tuple[int | None, str]]) -> None:
 
 
 def mark(policy_id: int, names: Sequence[str], state: MatchState) -> None:
-    matches = PolicyMatch.objects.filter(among("journal", names), policy=policy_id)
+    matches = _rows(policy_id, names)
     matches.exclude(state=MatchState.CANCELLED).update(state=state)
+
+
+def _rows(policy_id: int, names: Sequence[str]) -> QuerySet[PolicyMatch]:
+    """The sum keeps PostgreSQL from scanning every row of a policy that is newer than its statistics."""
+    return PolicyMatch.objects.alias(owner=F("policy_id") + 0).filter(owner=policy_id, journal__any_of=names)
 
 
 def _by_policy(pairs: Iterable[Pair]) -> Iterator[tuple[int, list[str]]]:
@@ -111,7 +119,7 @@ def _by_policy(pairs: Iterable[Pair]) -> Iterator[tuple[int, list[str]]]:
 
 def _store_matches(policy_id: int, before: dict[str, Match], after: dict[str, Match]) -> None:
     if stale := [name for name, match in before.items() if match != after.get(name)]:
-        PolicyMatch.objects.filter(among("journal", stale), policy=policy_id)._raw_delete(connection.alias)
+        _rows(policy_id, stale)._raw_delete(connection.alias)
     if rows := [
         (policy_id, name, *match[:3], *map(stored_time, match[3:]))
         for name, match in after.items()

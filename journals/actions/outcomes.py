@@ -54,7 +54,7 @@ def result_of(name: str, problem: Exception) -> tuple[str, str]:
 
 
 def among(field: str, names: Sequence[str]) -> Q:
-    """Without bounds, PostgreSQL scans all rows of a new operation or policy, taking it to have one."""
+    """Without bounds, PostgreSQL scans all rows of a new operation, taking it to have one."""
     return Q(
         **{f"{field}__any_of": names, f"{field}__range": (min(names, default=""), max(names, default=""))}
     )
