@@ -4,7 +4,7 @@ from journals.actions import operations
 from journals.actions.outcomes import effects_of
 from journals.catalog.history import list_changes, restore
 from journals.management import options
-from journals.management.operations import preview_or_run
+from journals.management.operations import print_preview, see_through
 from journals.management.printing import print_effects, print_records
 from journals.management.shell import Shell, Subcommands
 from journals.models import Change
@@ -70,7 +70,12 @@ def restore_journal(shell: Shell) -> None:
 def undo(shell: Shell) -> None:
     """Take back everything that one revision did, such as a YAML tree that deleted the wrong journals."""
     region = shell.find_region()
-    preview_or_run(
-        shell,
-        operations.preview_undo_revision(region, shell.revision, actor=shell.actor, reason=shell.reason),
+    operation = operations.preview_undo_revision(
+        region, shell.revision, actor=shell.actor, reason=shell.reason
     )
+    # Undoing a creation deletes with no grace, which a mistyped number must not do.
+    creates = list_changes(actor=shell.actor, region=region).filter(revision=shell.revision, state_before="")
+    if shell.preview or creates.exists():
+        print_preview(shell, operation)
+    else:
+        see_through(shell, operations.confirm(operation, actor=shell.actor))

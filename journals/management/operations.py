@@ -82,13 +82,6 @@ def undo(shell: Shell) -> None:
         see_through(shell, operations.undo(_find(shell), actor=shell.actor, reason=shell.reason))
 
 
-def preview_or_run(shell: Shell, operation: Operation) -> None:
-    if shell.preview:
-        print_preview(shell, operation)
-    else:
-        see_through(shell, operations.confirm(operation, actor=shell.actor))
-
-
 def print_preview(shell: Shell, operation: Operation) -> None:
     shell.out.write(_title(operation))
     print_effects(shell, operations.sample(operation, actor=shell.actor), operation.total)

@@ -69,6 +69,11 @@ def test_a_deleting_tree_is_undone_by_its_revision(region, names):
     assert [state(name) for name in names] == ["active"] * 8
 
 
+def test_an_undo_that_would_delete_journals_waits_to_be_confirmed():
+    assert "operations confirm" in shell(f"journals undo {stored(NAME).create_revision}")
+    assert states() == {"active"}
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
