@@ -32,7 +32,7 @@ def trim() -> None:
 
 def _trim(region: Region) -> bool:
     now = clock.now()
-    cutoff = now - timedelta(days=settings.ALMANAC_HISTORY_DAYS)
+    cutoff = now - timedelta(days=getattr(settings, "ALMANAC_HISTORY_DAYS", 90))
     if trim_history(region, cutoff):
         return True
     unconfirmed = Q(started_at=None, created_at__lt=now - PREVIEW_LIFETIME)

@@ -21,6 +21,10 @@ def find_targets(
     selector: str | None,
 ) -> tuple[QuerySet[Journal], Selector | None]:
     """The journals within the actor's reach, and the selector (perhaps empty) if one chose them."""
+    if selector is not None and isinstance(journals, QuerySet) and not journal:
+        # The query narrows the selector, whose wildcards still need consent.
+        parsed = parse_selector(selector)
+        return select(region, parsed, actor=actor).filter(pk__in=journals.values("pk")), parsed
     if [bool(journal), journals is not None, selector is not None].count(True) != 1:
         raise SpecError("expected either a journal or a selector, and not both", field="journal")
     if selector is not None:

@@ -31,8 +31,13 @@ class DeliveryError(Exception):
     """It leaves the URL out, since that is often a secret."""
 
 
+def _url() -> str:
+    """A project that embeds this app need not have the setting."""
+    return getattr(settings, "ALMANAC_WEBHOOK_URL", "")
+
+
 def notify(event: str, region: Region, **data: Any) -> None:
-    if settings.ALMANAC_WEBHOOK_URL:
+    if _url():
         now, id = clock.now(), uuid.uuid4().hex
         body = {"id": id, "event": event, "at": time_text(now), "region": region.name, **data}
         chores.at(f"{DELIVER}/{id}", now, DELIVER, body)
@@ -40,7 +45,7 @@ def notify(event: str, region: Region, **data: Any) -> None:
 
 def plan_notices(region: Region, moments: Iterable[datetime]) -> None:
     """One notice for each minute in which deletions fall due. It reads the timers that are left by then."""
-    if settings.ALMANAC_WEBHOOK_URL:
+    if _url():
         soonest = clock.now() + timedelta(seconds=1)
         chores.schedule_many(
             Entry(
@@ -73,7 +78,7 @@ def give_notice(region: Region, minute: datetime) -> None:
 def deliver(transition: Transition) -> None:
     import requests  # slow to import, and only workers need it
 
-    if not settings.ALMANAC_WEBHOOK_URL:
+    if not _url():
         return
     body, sent_at = json.dumps(transition.arguments).encode(), str(int(time.time()))
     signature = hmac.digest(settings.ALMANAC_WEBHOOK_SECRET.encode(), f"{sent_at}.".encode() + body, "sha256")
@@ -84,7 +89,7 @@ def deliver(transition: Transition) -> None:
     }
     try:
         with requests.post(
-            settings.ALMANAC_WEBHOOK_URL,
+            _url(),
             body,
             headers=headers,
             timeout=TIMEOUT_SECONDS,

@@ -79,6 +79,13 @@ def test_journals_can_be_named_or_given_as_a_query(region, timeline, names):
     assert [state(name) for name in names[:4]] == ["frozen", "frozen", "suspended", "active"]
 
 
+def test_a_selector_narrowed_by_a_query_still_needs_consent(region, names):
+    narrowed = {"selector": "tenant=", "journals": Journal.objects.filter(name=names[0])}
+    with pytest.raises(SpecError, match="allow_wildcard"):
+        act(region, "delete", **narrowed)
+    assert act(region, "delete", **narrowed, allow_wildcard=True).count == 1
+
+
 def test_a_stopped_operation_goes_no_further(region, timeline, names):
     operation = act(region, "freeze", selector="tenant=acme").operation
     assert operations.lend_a_hand(operation)
