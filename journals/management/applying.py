@@ -1,7 +1,6 @@
 """`journals apply`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from django.core.management.base import CommandError
 
@@ -9,7 +8,7 @@ from journals.catalog.applying import apply, plan_apply
 from journals.catalog.errors import Conflict
 from journals.catalog.steps import Plan
 from journals.management.shell import Shell, Subcommands
-from journals.spec.edits import Edit
+from journals.spec.edits import Edit, overwriting
 from journals.spec.trees import read_tree
 from journals.spec.yaml_loader import MAX_FILE_BYTES
 
@@ -34,7 +33,7 @@ def run(shell: Shell) -> None:
     with shell.progress() as progress:
         edits = read_tree(shell.read_file(shell.file, MAX_FILE_BYTES))
         if shell.overwrite:
-            edits = [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
+            edits = overwriting(edits)
         if shell.plan:
             plan = plan_apply(region, edits, actor=shell.actor, progress=progress)
         else:

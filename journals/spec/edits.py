@@ -1,7 +1,7 @@
 """An edit is one journal's part in a batch, whichever interface it came through."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from google.protobuf.duration_pb2 import Duration
 
@@ -35,6 +35,11 @@ def normalize_spec(spec: JournalSpec) -> JournalSpec:
     spec.DiscardUnknownFields()
     spec.MergeFromString(_ALWAYS_PRESENT)
     return spec
+
+
+def overwriting(edits: Iterable[Edit]) -> list[Edit]:
+    """The same edits, where one that names no revision replaces a stored journal instead of conflicting."""
+    return [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
 
 
 def check_batch_size(count: int) -> None:
