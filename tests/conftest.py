@@ -22,6 +22,8 @@ hypothesis_settings.load_profile("seeded")
 def pytest_runtest_makereport(item, call):
     """A missing program skips its tests. In CI nothing may be skipped."""
     report = yield
+    # Tests log text that is not Unicode on purpose, and xdist cannot send that between its processes.
+    report.sections = [(title, text.encode(errors="replace").decode()) for title, text in report.sections]
     if call.excinfo and call.excinfo.errisinstance(MissingProgram):
         report.outcome = "skipped"
         report.longrepr = (str(item.path), item.location[1], str(call.excinfo.value))
