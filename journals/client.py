@@ -82,8 +82,9 @@ class Client:
             stream = self._list(request.SerializeToString(), None, self._metadata(), wait_for_ready=True)
             accepted = False
             try:
-                for revision, changes in _revisions(stream, view):
+                for cluster_id, revision, changes in _revisions(stream, view):
                     accepted = True
+                    request.header.etcd.cluster_id = cluster_id  # whose revision it is
                     is_first, request.resume_revision = not request.resume_revision, revision
                     if changes or is_first:
                         yield _advance(view, revision, changes)
@@ -115,16 +116,18 @@ def _request(selector: str) -> ListRequestV2:
 
 def _revisions(
     stream: Iterable[ListResponseV2], view: Mapping[str, Journal]
-) -> Iterator[tuple[int, dict[str, Journal | None]]]:
+) -> Iterator[tuple[int, int, dict[str, Journal | None]]]:
     """Holds changes back until their revision is closed, so that a broken stream leaves the view whole."""
     changes: dict[str, Journal | None] = {}
+    cluster_id = 0
     for response in stream:
+        cluster_id = cluster_id or response.header.etcd.cluster_id
         if response.resync:
             changes = dict.fromkeys(view)
         changes.update((journal.spec.name, journal) for journal in response.batch.journals[:])
         changes.update(dict.fromkeys(response.removed))
         if response.observed_revision:
-            yield response.observed_revision, changes
+            yield cluster_id, response.observed_revision, changes
             changes = {}
 
 

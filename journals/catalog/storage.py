@@ -9,6 +9,7 @@ from django.dispatch import Signal
 
 from journals import clock
 from journals.catalog.bulk import insert_rows, stored_time
+from journals.catalog.errors import NotFound
 from journals.catalog.planning import chunks
 from journals.catalog.steps import Cause, Progress, Step, no_progress
 from journals.models import Change, Journal, Label, Region
@@ -40,7 +41,11 @@ def locked(region: Region) -> Iterator[Region]:
     The lock makes revisions commit in order. With a sequence instead, a watcher could pass over one.
     """
     with transaction.atomic():
-        yield Region.objects.select_for_update(no_key=True).get(pk=region.pk)
+        try:
+            current = Region.objects.select_for_update(no_key=True).get(pk=region.pk)
+        except Region.DoesNotExist:
+            raise NotFound(f"region {region} has been removed") from None
+        yield current
 
 
 def store(region: Region, steps: Sequence[Step], cause: Cause, progress: Progress = no_progress) -> int:

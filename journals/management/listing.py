@@ -63,7 +63,10 @@ def _watch(shell: Shell, region: Region, selector: Selector, journals: QuerySet[
         shell.out.flush()
         time.sleep(POLL_SECONDS)
         seen = region.revision
-        region.refresh_from_db()
+        try:
+            region.refresh_from_db()
+        except Region.DoesNotExist:
+            raise CommandError(f"region {region} has been removed") from None
         if not region.history_floor <= seen <= region.revision:
             raise CommandError(f"the history of region {region} no longer leads on from here; list it again")
         changes = Change.objects.filter(region=region, revision__gt=seen, revision__lte=region.revision)

@@ -53,6 +53,9 @@ class Call:
             await write(message)
         self._writing_since = None
 
+    def outlast_token(self) -> None:
+        self._timeout.reschedule(None)
+
     def end(self, details: str) -> None:
         """Interrupt the call with UNAVAILABLE, which tells a client to try again."""
         if not self._timeout.expired():

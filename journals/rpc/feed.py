@@ -1,10 +1,11 @@
 """What a sidecar reads from the database: a region's head, its journals and its changes. All of it blocks."""
 
 import gc
+from bisect import bisect_left
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, starmap
+from itertools import accumulate, groupby, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,19 +16,27 @@ from journals.models import Change, Journal, Region, State
 from journals.rpc.entries import Entry, make_entry
 from journals.rpc.index import Index
 
+# What a watcher that has fallen behind holds at once. The change that passes the size is still read.
 CHANGES_PER_READ = 1000
+BYTES_PER_READ = 1024 * 1024
 
 _END_OF_REVISION = 2**63 - 1
 _UNLISTED = ("", State.PENDING.value)
 
-# These two run on every call and every commit, where the ORM would take longer than the database.
+# These run on every call and every commit, where the ORM would take longer than the database.
 _HEADS = f"SELECT id, revision, history_floor, route_revision FROM {Region._meta.db_table}"
-_CHANGES = f"""
-    SELECT revision, id, journal, create_revision, state_before, encoded_before, state_after, encoded_after
+_NEXT_CHANGES = f"""
     FROM {Change._meta.db_table}
     WHERE region_id = %(region)s AND (revision, id) > (%(revision)s, %(id)s) AND revision <= %(through)s
       AND (SELECT history_floor FROM {Region._meta.db_table} WHERE id = %(region)s) <= %(whole)s
     ORDER BY revision, id LIMIT %(limit)s
+"""
+_SIZES = f"""
+    SELECT revision, COALESCE(LENGTH(encoded_before), 0) + COALESCE(LENGTH(encoded_after), 0) {_NEXT_CHANGES}
+"""
+_CHANGES = f"""
+    SELECT revision, id, journal, create_revision, state_before, encoded_before, state_after, encoded_after
+    {_NEXT_CHANGES}
 """
 
 
@@ -97,18 +106,19 @@ def read_index(region_id: int) -> Index:
 
 def read_deltas(head: Head, start: Position) -> list[Delta] | None:
     """The next changes from `start` towards the head, or None if the history does not lead there."""
-    rows = _query(
-        _CHANGES,
-        {
-            "region": head.region_id,
-            "revision": start.revision,
-            "id": start.change_id,
-            "whole": start.revision if start.ends_revision else start.revision - 1,
-            "through": head.revision,
-            "limit": CHANGES_PER_READ + 1,
-        },
-    )
-    unfinished_revision = rows.pop()[0] if len(rows) > CHANGES_PER_READ else None
+    bounds = {
+        "region": head.region_id,
+        "revision": start.revision,
+        "id": start.change_id,
+        "whole": start.revision if start.ends_revision else start.revision - 1,
+        "through": head.revision,
+    }
+    if not (sizes := _query(_SIZES, bounds | {"limit": CHANGES_PER_READ + 1})):
+        return None
+    totals = list(accumulate(size for _, size in sizes))
+    count = min(bisect_left(totals, BYTES_PER_READ) + 1, CHANGES_PER_READ)
+    rows = _query(_CHANGES, bounds | {"limit": count})
+    unfinished_revision = sizes[count][0] if count < len(sizes) else None
     names = [row[2] for row in rows]
     routes = _routes(Journal.objects.named(head.region_id, names)) if head.route_revision else {}
     deltas = []

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -11,16 +11,19 @@ from journals.rpc.call import Call
 from journals.rpc.feed import Delta, Position
 from journals.rpc.replica import Replica, Snapshot
 from journals.spec.errors import SpecError
-from journals.spec.journal_pb2 import LabelSelector, ListRequest, ListRequestV2
-from journals.spec.selectors import Selector
+from journals.spec.journal_pb2 import Header, LabelSelector, ListRequest, ListRequestV2
+from journals.spec.selectors import Clause, Selector
 
 HEARTBEAT_SECONDS = 10.0
 
+FreshReplica = Callable[[], Awaitable[Replica]]
 
-async def serve_list(call: Call, replica: Replica, encoded_request: bytes) -> None:
+
+async def serve_list(call: Call, fresh: FreshReplica, encoded_request: bytes) -> None:
     request = ListRequest.FromString(encoded_request)
-    listing = Listing(call, replica, request.selector, request.watch)
-    await listing.reach(request.watch_resume.etcd.revision + 1)
+    listing = await _open(call, fresh, request.selector, request.watch)
+    if listing.is_source_of(request.watch_resume):
+        await listing.reach(request.watch_resume.etcd.revision + 1)
     while True:
         runs = listing.start_over().index.select(listing.clauses)
         await call.send(messages.opened_with(listing.header(), messages.list_messages(runs)))
@@ -30,15 +33,16 @@ async def serve_list(call: Call, replica: Replica, encoded_request: bytes) -> No
         await listing.match_changed()
 
 
-async def serve_list_v2(call: Call, replica: Replica, encoded_request: bytes) -> None:
+async def serve_list_v2(call: Call, fresh: FreshReplica, encoded_request: bytes) -> None:
     request = ListRequestV2.FromString(encoded_request)
     resume = request.resume_revision
     if resume < 0 or (resume and not request.watch):
         raise SpecError(f"is {resume}; it must be 0, or positive with watch", field="resume_revision")
-    listing = Listing(call, replica, request.selector, request.watch)
-    await listing.reach(request.header.etcd.revision)
+    listing = await _open(call, fresh, request.selector, request.watch)
+    if same_history := not resume or listing.is_source_of(request.header):
+        await listing.reach(request.header.etcd.revision)
     snapshot = listing.start_over()
-    if snapshot.head.history_floor <= resume <= snapshot.head.revision:
+    if same_history and snapshot.head.history_floor <= resume <= snapshot.head.revision:
         listing.position = Position(resume)
         await call.send([listing.header()])
     else:
@@ -47,6 +51,12 @@ async def serve_list_v2(call: Call, replica: Replica, encoded_request: bytes) ->
     del snapshot  # or an idle watch would keep every journal of its first revision alive
     if request.watch:
         await _watch_v2(call, listing, request.batched)
+
+
+async def _open(call: Call, fresh: FreshReplica, selector: LabelSelector, watch: bool) -> "Listing":
+    clauses = Selector.from_proto(selector).clauses + call.claims.selector.clauses
+    call.is_watch = call.is_open_ended = watch
+    return Listing(call, await fresh(), clauses)
 
 
 async def _watch_v2(call: Call, listing: "Listing", batched: bool) -> None:
@@ -73,18 +83,19 @@ async def _watch_v2(call: Call, listing: "Listing", batched: bool) -> None:
 class Listing:
     """What one call may see of a region, and how far through its history the call has come."""
 
-    def __init__(self, call: Call, replica: Replica, selector: LabelSelector, watch: bool) -> None:
-        self.clauses = Selector.from_proto(selector).clauses + call.claims.selector.clauses
+    def __init__(self, call: Call, replica: Replica, clauses: tuple[Clause, ...]) -> None:
+        self.clauses = clauses
         self.replica = replica
         self.position = Position(0)
         self._call = call
         self._loads = 0
         self._unread: list[Delta] = []
-        call.is_watch = call.is_open_ended = watch
+
+    def is_source_of(self, header: Header) -> bool:
+        """False if the client's revisions are another region's, such as a removed one of the same name."""
+        return header.etcd.cluster_id in (0, self.replica.region.cluster_id)
 
     async def reach(self, revision: int) -> None:
-        """Wait until the replica holds that revision, and every write committed before the call."""
-        await self.replica.fresh()
         while self.replica.snapshot.head.revision < revision:
             self._call.is_open_ended = True
             await self.replica.moved()

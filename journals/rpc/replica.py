@@ -14,6 +14,8 @@ from journals.rpc.threads import DatabaseThreads
 # Watchers that keep up share these. One that falls further behind reads the history itself.
 RECENT_DELTAS = 16
 
+_REMOVED = "the region has been removed"
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -32,6 +34,7 @@ class Replica:
         self._turn = asyncio.Lock()
         self._next_refresh: asyncio.Task[Snapshot] | None = None
         self._moved = asyncio.Event()
+        self._removed = False
 
     async def fresh(self) -> Snapshot:
         """A snapshot that holds every write committed before this call."""
@@ -47,7 +50,15 @@ class Replica:
 
     async def moved(self) -> None:
         """Wait for the snapshot to be replaced."""
-        await self._moved.wait()
+        if not self._removed:
+            await self._moved.wait()
+        if self._removed:
+            raise NotFound(_REMOVED)
+
+    def end(self) -> None:
+        """The region is gone, so whoever waits for it to move must stop."""
+        self._removed = True
+        self._moved.set()
 
     async def deltas_from(self, position: Position) -> list[Delta] | None:
         """The next steps from a position behind the snapshot, or None if the history no longer has them."""
@@ -107,4 +118,4 @@ def _replay(snapshot: Snapshot, head: Head, replayed: deque[Delta]) -> Index | N
 def _head(region_id: int) -> Head:
     if head := feed.read_head(region_id):
         return head
-    raise NotFound("the region has been removed")
+    raise NotFound(_REMOVED)

@@ -8,6 +8,7 @@ import psycopg
 from django.db import connection
 
 from journals.catalog.access import Actor
+from journals.catalog.errors import NotFound
 from journals.catalog.regions import find_region
 from journals.catalog.storage import COMMITS_CHANNEL
 from journals.rpc import feed
@@ -26,11 +27,23 @@ class Replicas:
         self._threads = threads
         self._by_name: dict[str, Replica] = {}
 
-    async def get(self, name: str) -> Replica:
-        if name not in self._by_name:
-            region = await self._threads.read(lambda: find_region(name, actor=Actor("sidecar")))
-            self._by_name.setdefault(name, Replica(region, self._threads))
-        return self._by_name[name]
+    async def fresh(self, name: str) -> Replica:
+        """The region's replica, once it holds every write committed before this call."""
+        while True:
+            if name not in self._by_name:
+                region = await self._threads.read(lambda: find_region(name, actor=Actor("sidecar")))
+                self._by_name.setdefault(name, Replica(region, self._threads))
+            replica = self._by_name[name]
+            try:
+                await replica.fresh()
+                return replica
+            except NotFound:  # another region may have taken the name since
+                self._forget(replica)
+
+    def _forget(self, replica: Replica) -> None:
+        replica.end()
+        if self._by_name.get(replica.region.name) is replica:
+            del self._by_name[replica.region.name]
 
     async def follow(self) -> None:
         """Runs until it is cancelled."""
@@ -42,12 +55,12 @@ class Replicas:
     async def _poll(self) -> None:
         while True:
             await asyncio.sleep(POLL_SECONDS[connection.vendor])
-            replicas = list(self._by_name.items())
+            replicas = list(self._by_name.values())
             with suppress(*DATABASE_DOWN):
                 heads = {head.region_id: head for head in await self._threads.read(feed.read_heads)}
-                for name, replica in replicas:
+                for replica in replicas:
                     if replica.region.pk not in heads:
-                        del self._by_name[name]
+                        self._forget(replica)
                     elif heads[replica.region.pk] != replica.snapshot.head:
                         replica.refresh_soon()
 

@@ -18,8 +18,7 @@ from journals.catalog.errors import Forbidden, NotFound, Refused, Unavailable
 from journals.catalog.keys import auth_keys
 from journals.rpc.applying import serve_apply
 from journals.rpc.call import Call, Ended
-from journals.rpc.listing import serve_list, serve_list_v2
-from journals.rpc.replica import Replica
+from journals.rpc.listing import FreshReplica, serve_list, serve_list_v2
 from journals.rpc.replicas import Replicas
 from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
 from journals.spec.errors import SpecError
@@ -82,7 +81,7 @@ class Sidecar:
         self.handlers = (grpc.method_handlers_generic_handler(SERVICE, methods),)
 
     async def start(self) -> None:
-        await (await self._replicas.get(self._own_region)).fresh()
+        await self._replicas.fresh(self._own_region)
         self._background = [
             asyncio.create_task(work) for work in (self._replicas.follow(), self._end_stalled())
         ]
@@ -113,11 +112,12 @@ class Sidecar:
                 self.end_watches()
 
     async def _list(
-        self, serve: Callable[[Call, Replica, bytes], Awaitable[None]], call: Call, request: bytes
+        self, serve: Callable[[Call, FreshReplica, bytes], Awaitable[None]], call: Call, request: bytes
     ) -> None:
-        await serve(call, await self._replicas.get(call.claims.region or self._own_region), request)
+        await serve(call, partial(self._replicas.fresh, call.claims.region or self._own_region), request)
 
     async def _apply(self, call: Call, request: bytes) -> bytes:
+        call.outlast_token()  # the write cannot be called back, and UNAUTHENTICATED would deny that it landed
         return await self._writers.write(
             serve_apply, call.claims.region or self._own_region, call.claims, request
         )

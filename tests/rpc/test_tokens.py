@@ -9,11 +9,13 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from journals.catalog.keys import auth_keys
+from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
 from journals.spec.selectors import parse_selector
 from journals.spec.tokens import LEEWAY_SECONDS, Capability, read_claims
 from tests.support.grpc_stub import make_token
 from tests.support.journals import put, spec
+from tests.support.servers import wait_until
 
 OTHER_KEY = base64.b64encode(b"another key, which this installation does not know").decode()
 GAZETTE_CLAIMS = json.loads(next(Path(__file__).parents[1].glob("spec/**/claims.json")).read_text())
@@ -93,3 +95,16 @@ def test_weak_keys_are_refused(settings, keys, cause):
 
     with pytest.raises(ImproperlyConfigured, match=cause):
         auth_keys()
+
+
+def test_an_apply_that_has_begun_is_answered_though_its_token_expires(region, sidecar, monkeypatch):
+    expires_at = int(time.time()) + 2
+
+    def slow_apply(*arguments):
+        wait_until(lambda: time.time() > expires_at + 0.1)
+        return serve_apply(*arguments)
+
+    monkeypatch.setattr("journals.rpc.sidecar.serve_apply", slow_apply)
+    stub = sidecar.stub(signed(cap=4, exp=expires_at - LEEWAY_SECONDS))
+
+    assert stub.apply(pb.ApplyRequest(changes=[{"upsert": spec("shop/a")}])).status == pb.OK

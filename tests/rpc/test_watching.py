@@ -5,10 +5,12 @@ import grpc
 import pytest
 from django.db import connection
 
+from journals.catalog.errors import NotFound
+from journals.catalog.regions import add_region, remove_region
 from journals.catalog.storage import locked
 from journals.client import Client
 from journals.models import Change, Region
-from journals.rpc import listing, replica
+from journals.rpc import feed, listing, replica, replicas
 from journals.spec.labels import labels_of
 from journals.spec.selectors import parse_selector
 from tests.support.grpc_stub import make_token
@@ -87,6 +89,57 @@ def test_a_revision_that_is_too_old_or_ahead_gets_a_resync(region, stub):
     for revision in (old, now + 1):
         stream = stub.list_v2(watch=True, resume_revision=revision)
         assert until_observed(stream) == (["resync", "shop/a", "shop/b"], now)
+
+
+def test_a_read_of_history_is_bounded_in_bytes_and_still_closes_its_revision_once(region, stub, monkeypatch):
+    monkeypatch.setattr(feed, "BYTES_PER_READ", 1500)
+    seen = put(region, spec("shop/a"))
+    names = [f"shop/n{number}" for number in range(5)]
+    large = put(region, *(spec(name, note="x" * 1000) for name in names))
+
+    [delta] = feed.read_deltas(feed.read_head(region.pk), feed.Position(seen))
+    stream = stub.list_v2(watch=True, resume_revision=seen)
+
+    assert list(delta.changes) == names[:2]
+    assert [until_observed(stream), until_observed(stream)] == [([], seen), (names, large)]
+
+
+def test_removing_a_region_ends_its_watches_and_refuses_late_writes(sidecar):
+    east = add_region("east")
+    stub = sidecar.stub(make_token(region="east"))
+    streams = [stub.list_v2(watch=True), stub.list(watch=True)]
+    until_observed(streams[0])
+    gazette_snapshot(streams[1])
+
+    remove_region(east)
+
+    assert [stream.exception(20).code() for stream in streams] == [grpc.StatusCode.NOT_FOUND] * 2
+    with pytest.raises(NotFound, match="east has been removed"):
+        put(east, spec("shop/a"))
+
+
+def test_watches_start_over_in_a_new_region_of_the_same_name(start_sidecar, monkeypatch):
+    monkeypatch.setitem(replicas.POLL_SECONDS, connection.vendor, 3600)
+    sidecar, old = start_sidecar(), add_region("east")
+    token = make_token(region="east")
+    put(old, spec("shop/old"))
+    header = next(sidecar.stub(token).list()).header
+    with Client(sidecar.address, token) as client:
+        watch = client.watch()
+        next(watch)
+        sidecar.stop()
+        sidecar.start()
+        next(sidecar.stub(token).list())  # so that it holds the old region
+        remove(old, "shop/old")
+        remove_region(old)
+        revision = put(add_region("east"), spec("shop/new"))
+        assert revision == header.etcd.revision
+
+        update = next(watch)
+
+    assert (list(update.journals), update.removed) == (["shop/new"], ["shop/old"])
+    stream = sidecar.stub(token).list(watch=True, watch_resume=header)
+    assert gazette_snapshot(stream) == (["shop/new"], revision)
 
 
 def test_an_idle_watch_hears_the_revision_now_and_then(region, stub, monkeypatch):
