@@ -1,6 +1,7 @@
 """The `almanac` command, which is also `manage.py`."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -28,6 +29,8 @@ _NEEDS_NO_SCHEMA = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # JSON and YAML are UTF-8 in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         # What start-up loads lives until the exit, so searching it for garbage only slows a short command.
         gc.disable()
@@ -51,6 +54,11 @@ def main() -> None:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:  # as in `journals list | head`
         os._exit(128 + signal.SIGPIPE)
+    except OSError as error:  # such as a full disk
+        if "--traceback" in sys.argv:
+            raise
+        print(f"almanac: {error}", file=sys.stderr)
+        os._exit(1)  # an ordinary exit would try the write again
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -1,6 +1,7 @@
 """The variables that only long-running processes read. A bad one raises ImproperlyConfigured."""
 
 import inspect
+import ipaddress
 import logging
 import os
 import ssl
@@ -29,6 +30,16 @@ def thread_count(name: str, default: int) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 256):
         raise ImproperlyConfigured(f"{name}: {text!r} must be a whole number from 1 to 256")
     return int(text)
+
+
+def check_proxies() -> None:
+    """uvicorn reads this variable itself, and silently never matches an entry that it cannot parse."""
+    text = _variable("FORWARDED_ALLOW_IPS")
+    try:
+        for entry in filter(None, map(str.strip, text.split(","))) if text != "*" else ():
+            ipaddress.ip_network(entry)
+    except ValueError as error:
+        raise ImproperlyConfigured(f"FORWARDED_ALLOW_IPS: {error}") from None
 
 
 def log_level() -> int:

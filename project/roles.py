@@ -24,6 +24,7 @@ class Roles:
         self._tls = configuration.grpc_tls() if "grpc" in self._roles else None
         self._web_threads = configuration.thread_count("ALMANAC_WEB_THREADS", 8)
         self._concurrency = configuration.thread_count("ALMANAC_WORKER_CONCURRENCY", 4)
+        configuration.check_proxies()
         self.options = [with_telemetry(process_telemetry), *_shutdown_options(named)]
 
     async def init(self, setup: Setup) -> list[Service]:

@@ -45,7 +45,7 @@ class Sidecar:
     service_names = (SERVICE,)
     server_options = (
         ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-        # By default gRPC cancels calls once 1,000 wait to start, as when another sidecar's watchers move here.
+        # gRPC would cancel calls once 1,000 wait to start, as when another sidecar's watchers move here.
         ("grpc.server.max_pending_requests", 20_000),
         ("grpc.server.max_pending_requests_hard_limit", 30_000),
     )

@@ -112,7 +112,7 @@ def _compose(parser: Any, fold: Fold | None) -> list[Any]:
                 value = _tagged(event)
             elif not event.style:
                 if value in _NULLS:
-                    # gazctl reads `delete: Null` as false. As null it would inherit a delete, so it stays text.
+                    # gazctl reads `delete: Null` as false. It stays text, since null would inherit a delete.
                     value = value if value.startswith("N") and items[-1:] == ["delete"] else None
                 elif value[0] in _NUMBER_STARTS:
                     value = Bare(value)

@@ -38,6 +38,11 @@ INSTALLED_APPS = [
 ]
 
 SECRET_KEY = secret("ALMANAC_SECRET_KEY")
+if len(SECRET_KEY.strip()) < 32:
+    raise ImproperlyConfigured(
+        "ALMANAC_SECRET_KEY must hold at least 32 characters; make one with `openssl rand -base64 48`"
+    )
+
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
@@ -54,12 +59,16 @@ def _sqlite() -> dict[str, Any]:
             # A deferred transaction that later writes fails at once instead of waiting its turn.
             "transaction_mode": "IMMEDIATE",
             "timeout": 120,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000; PRAGMA wal_autocheckpoint=10000",
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA cache_size=-32000; PRAGMA wal_autocheckpoint=10000"
+            ),
         },
     }
 
 
 def _postgres() -> dict[str, Any]:
+    from psycopg import ProgrammingError, conninfo  # too slow to import for a command on SQLite
+
     if not DATABASE_URL.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://; leave it unset for SQLite")
     try:
@@ -76,6 +85,10 @@ def _postgres() -> dict[str, Any]:
         "tcp_user_timeout": 60_000,
     }
     database["OPTIONS"] = {**timeouts, **database.get("OPTIONS", {})}
+    try:
+        conninfo.make_conninfo(**database["OPTIONS"])
+    except ProgrammingError as error:
+        raise ImproperlyConfigured(f"DATABASE_URL: {str(error).strip()}") from None
     return {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
 
 

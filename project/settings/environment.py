@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 env = environ.Env()
 
-DATABASE_URL = os.environ.get("DATABASE_URL", "")
+DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
 STANDALONE = not DATABASE_URL
 DATA_DIR = Path(os.environ.get("ALMANAC_DATA_DIR") or ".almanac").absolute()
 

@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from journals.catalog.keys import auth_keys
-from journals.catalog.regions import add_region
+from journals.catalog.regions import add_region, remove_region
 from journals.models import Journal
 from journals.spec.tokens import verify
 from tests.support.journals import put, spec
@@ -51,6 +51,20 @@ def test_apply_then_list_in_each_form(tree):
     assert "2 unchanged" in run("journals", "apply", tree)
 
 
+def test_a_listing_of_nothing_applies_back_as_nothing(tree):
+    tree.write_text(run("journals", "list", "-o", "yaml"))
+
+    assert run("journals", "apply", tree) == "Revision 1: 0 created, 0 updated, 0 deleted, 0 unchanged.\n"
+
+
+def test_a_watch_says_when_its_region_is_removed(region, monkeypatch):
+    east = add_region("east")
+    monkeypatch.setattr(time, "sleep", lambda _: remove_region(east))
+
+    with pytest.raises(CommandError, match="east has been removed"):
+        run("journals", "list", "--watch", "--region", "east")
+
+
 def test_a_plan_shows_fields_counts_and_conflicts_and_writes_nothing(region, tree):
     put(region, spec("shop/a", env="dev", code="007"), spec("shop/b"))
     tree.write_text(TREE.replace("name: shop/a", "name: shop/a\n    revision: 2"))
@@ -91,6 +105,9 @@ def test_a_token_is_read_only_for_thirty_days_unless_told_otherwise(region):
     narrow = verify(run("token", "grpc", *options).strip(), auth_keys())
 
     assert (plain.capability, plain.region, round((plain.expires_at - time.time()) / 86400)) == (2, "", 30)
+    assert verify(
+        run("token", "grpc", "--selector=team", "--allow-wildcard").strip(), auth_keys()
+    ).selector.clauses
     assert (narrow.capability, narrow.region, str(narrow.selector)) == (6, "default", "team=red")
 
 
@@ -102,6 +119,8 @@ def test_a_token_is_read_only_for_thirty_days_unless_told_otherwise(region):
         (["journals", "list", "--region", "moon"], "no region 'moon'"),
         (["token", "grpc", "--ttl", "soon"], "--ttl"),
         (["token", "grpc", "--selector", ""], "--selector is empty"),
+        (["token", "grpc", "--selector", "tenant="], "--allow-wildcard"),
+        (["token", "grpc", "--region", ""], "--region is empty"),
     ],
 )
 def test_bad_arguments_name_their_cause(region, arguments, cause):

@@ -39,6 +39,7 @@ def test_each_role_has_its_drain_and_grace_period(named, drain, grace):
         {"ALMANAC_GRPC_ADDRESS": "localhost:99999"},
         {"ALMANAC_WORKER_CONCURRENCY": "0"},
         {"ALMANAC_WEB_THREADS": "many"},
+        {"FORWARDED_ALLOW_IPS": "10.0.0.0/8, 10.0.0.1/8"},
         {"ALMANAC_DRAIN_HOOK": "os.sep"},
         {"ALMANAC_DRAIN_HOOK": "os.getpid"},
         {"ALMANAC_GRPC_TLS_CLIENT_CA": __file__, "ALMANAC_GRPC_TLS_CERT": ""},

@@ -46,9 +46,11 @@ def read_tree(data: bytes | str) -> list[Edit]:
 
 def _read_edits(data: bytes | str) -> list[Edit]:
     reader = _NodeReader()
-    roots = [reader.read(document) for document in load_yaml(data, reader.read)]
-    if not roots:
+    documents = load_yaml(data, lambda mapping: mapping and reader.read(mapping))
+    if not documents:
         raise SpecError("the file holds no journals; expected a journal, or a directory with children")
+    # `{}` is how a listing of no journals is written.
+    roots = [reader.read(document) for document in documents if document != {}]
     if sum(_size(root, 0) for root in roots) > MAX_TREE_BYTES:
         raise SpecError(
             f"the journals are too large; expected at most {MAX_TREE_BYTES // 2**20:,} MiB in all"
