@@ -2,11 +2,12 @@
 
 import sys
 from datetime import datetime
-from typing import Any, Self
+from typing import Self
 
 from django.db import connection, models
-from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.expressions import RawSQL
+
+from lifecycle.fields import ByteOrderedText
 
 # In SQL because the worker's hottest query shares it, and the ORM takes longer to compile than to run.
 UNPAUSED = """NOT EXISTS (
@@ -14,14 +15,6 @@ UNPAUSED = """NOT EXISTS (
     AND (pause.region IS NULL OR pause.region = lifecycle_transition.region)
     AND (pause.handler = '' OR pause.handler = lifecycle_transition.handler AND pause.until > %s)
 )"""
-
-
-class ByteOrderedField(models.TextField):
-    """Text that sorts by its bytes on PostgreSQL too, so that a prefix is an index range."""
-
-    def db_parameters(self, connection: BaseDatabaseWrapper) -> Any:
-        collation = "C" if connection.vendor == "postgresql" else None
-        return {**super().db_parameters(connection), "collation": collation}
 
 
 class State(models.TextChoices):
@@ -63,11 +56,11 @@ class Transition(models.Model):
     """One call of a handler that is yet to succeed. Replacing it gives it a new, higher id."""
 
     scheduler = models.TextField()
-    key = ByteOrderedField()
+    key = ByteOrderedText()
     handler = models.TextField()
     arguments = models.JSONField(default=dict)
     region = models.TextField(blank=True)
-    group = ByteOrderedField(blank=True)
+    group = ByteOrderedText(blank=True)
     due_at = models.DateTimeField("due")
     state = models.TextField(choices=State, default=State.PENDING)
     run_at = models.DateTimeField("next attempt")  # while a worker has it, when that worker is given up on

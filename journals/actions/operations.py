@@ -36,7 +36,6 @@ from journals.spec.edits import MAX_REVISION
 from journals.spec.errors import show
 from lifecycle.models import State
 from lifecycle.scheduler import Postpone
-from lifecycle.scheduler.runner import Runner
 
 ADVANCE = "advance"
 BATCH = 1000
@@ -176,8 +175,7 @@ def key_of(operation: Operation) -> str:
 
 def lend_a_hand(operation: Operation) -> bool:
     """Run its next batch in this thread. False if a worker has that batch, or it is not due."""
-    scheduler.queue.recover()
-    return Runner(scheduler).run_next({"key =": key_of(operation)})
+    return scheduler.run_next(key_of(operation))
 
 
 def obstacle(operation: Operation) -> str:

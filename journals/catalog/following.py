@@ -6,8 +6,7 @@ from journals.catalog.mirroring import Mirror
 from journals.catalog.storage import locked
 from journals.cluster.errors import ClusterError
 from journals.cluster.snapshots import Snapshot
-from journals.models import Journal, Region
-from journals.models.link import Intent, Link
+from journals.models import Intent, Journal, Link, Region
 
 # One broker may trail another for a moment. Behind this many times in a row, the cluster has lost data.
 TRIES_WHILE_BEHIND = 4

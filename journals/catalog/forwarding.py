@@ -9,8 +9,7 @@ from journals.catalog.mirroring import without_suspend
 from journals.catalog.planning import plan
 from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, Step
 from journals.catalog.transactions import InDoubt, Sender
-from journals.models import Journal, State
-from journals.models.link import Link
+from journals.models import Journal, Link, State
 
 # etcd's default limits are 128 operations and 1.5 MiB.
 MAX_CHANGES = 128

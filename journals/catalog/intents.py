@@ -13,8 +13,7 @@ from journals.catalog.access import Actor
 from journals.catalog.bulk import insert_rows, stored_time
 from journals.catalog.steps import Cause, Step
 from journals.cluster.snapshots import Listed, Snapshot
-from journals.models import Journal, Region
-from journals.models.link import Intent
+from journals.models import Intent, Journal, Region
 from journals.spec.journal_pb2 import JournalSpec
 
 SUSPENSIONS = ("suspend", "resume")

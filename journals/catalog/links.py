@@ -4,8 +4,7 @@ import uuid
 
 from journals.catalog.errors import Refused
 from journals.catalog.storage import announce, locked
-from journals.models import Journal, Region, State
-from journals.models.link import Intent, Link
+from journals.models import Intent, Journal, Link, Region, State
 
 
 def link_status(region: Region) -> Link | None:

@@ -12,8 +12,7 @@ from journals.catalog.planning import chunks, stored_journals
 from journals.catalog.steps import Cause, Draft, Step
 from journals.catalog.storage import store
 from journals.cluster.snapshots import Listed, Snapshot
-from journals.models import Journal, Region, State
-from journals.models.link import Intent, Link
+from journals.models import Intent, Journal, Link, Region, State
 from journals.spec.journal_pb2 import JournalSpec
 
 BY_THE_CLUSTER = Cause(Actor("cluster"), "mirror", modifies=True)

@@ -21,8 +21,7 @@ from journals.catalog.steps import Cause, Draft, Plan, Step
 from journals.catalog.storage import locked, store
 from journals.cluster.errors import ClusterError, Rejected, TimedOut
 from journals.cluster.snapshots import Listed, Snapshot
-from journals.models import REMOVE, Journal, State
-from journals.models.link import Link
+from journals.models import REMOVE, Journal, Link, State
 from journals.spec import journal_pb2 as wire
 from journals.spec.append_pb2 import AppendResponse
 

@@ -10,7 +10,7 @@ from django.db import Error, connection
 from journals.catalog.following import Following, LinkEnded
 from journals.cluster.client import Cluster
 from journals.cluster.errors import ClusterError
-from journals.models.link import Link
+from journals.models import Link
 
 log = logging.getLogger(__name__)
 

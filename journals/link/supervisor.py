@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from journals.link.follower import Follower
-from journals.models.link import Link
+from journals.models import Link
 
 # The lease only saves work: two followers of one region would still store each change once.
 LEASE = timedelta(seconds=10)

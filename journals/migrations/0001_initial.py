@@ -7,9 +7,9 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
-import journals.models.fields
 import journals.models.grant
 import journals.models.region
+import lifecycle.fields
 
 
 class Migration(migrations.Migration):
@@ -119,7 +119,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", journals.models.fields.ByteOrderedText()),
+                ("name", lifecycle.fields.ByteOrderedText()),
                 ("encoded_spec", models.BinaryField()),
                 (
                     "state",
@@ -162,7 +162,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("journal", journals.models.fields.ByteOrderedText()),
+                ("journal", lifecycle.fields.ByteOrderedText()),
                 ("batch", models.CharField(max_length=32)),
                 ("sent_at", models.DateTimeField()),
                 ("expected_revision", models.BigIntegerField()),
@@ -237,7 +237,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("revision", models.BigIntegerField()),
-                ("journal", journals.models.fields.ByteOrderedText()),
+                ("journal", lifecycle.fields.ByteOrderedText()),
                 ("create_revision", models.BigIntegerField()),
                 ("at", models.DateTimeField()),
                 ("action", models.CharField(max_length=20)),
@@ -376,7 +376,7 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("journal", journals.models.fields.ByteOrderedText()),
+                ("journal", lifecycle.fields.ByteOrderedText()),
                 ("create_revision", models.BigIntegerField()),
                 (
                     "result",
@@ -472,7 +472,7 @@ class Migration(migrations.Migration):
                         "journal", "policy_id", blank=True, editable=False, primary_key=True, serialize=False
                     ),
                 ),
-                ("journal", journals.models.fields.ByteOrderedText()),
+                ("journal", lifecycle.fields.ByteOrderedText()),
                 ("create_revision", models.BigIntegerField()),
                 ("generation", models.IntegerField()),
                 (
@@ -554,9 +554,9 @@ class Migration(migrations.Migration):
                         serialize=False,
                     ),
                 ),
-                ("name", journals.models.fields.ByteOrderedText()),
-                ("value", journals.models.fields.ByteOrderedText()),
-                ("journal_name", journals.models.fields.ByteOrderedText()),
+                ("name", lifecycle.fields.ByteOrderedText()),
+                ("value", lifecycle.fields.ByteOrderedText()),
+                ("journal_name", lifecycle.fields.ByteOrderedText()),
                 (
                     "journal",
                     models.ForeignKey(

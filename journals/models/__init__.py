@@ -1,6 +1,7 @@
-from journals.models import grant, link  # noqa: F401
 from journals.models.change import Change
+from journals.models.grant import Grant, LimitedUser
 from journals.models.journal import Journal, Label, State
+from journals.models.link import Intent, Link
 from journals.models.operation import Operation, OperationState, Outcome, Result
 from journals.models.policy import DEFAULT_CAP, MatchState, Policy, PolicyMatch
 from journals.models.region import DEFAULT_REGION, Region
@@ -16,8 +17,12 @@ __all__ = [
     "UNDO",
     "Action",
     "Change",
+    "Grant",
+    "Intent",
     "Journal",
     "Label",
+    "LimitedUser",
+    "Link",
     "MatchState",
     "Operation",
     "OperationState",

@@ -1,40 +1,19 @@
-"""Text that compares the same way on SQLite and PostgreSQL."""
+"""The lookups that selectors and batches need."""
 
-import json
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import models
 
+from lifecycle.fields import AnyOf, ByteOrderedText
+
+__all__ = ["LAST_CHARACTER", "ByteOrderedText"]
+
 # Sorts after every character that a name or a label can hold.
 LAST_CHARACTER = "\U0010ffff"
 
 
-class ByteOrderedText(models.TextField):
-    """Ordered by bytes, as Gazette orders names, whatever the database's locale."""
-
-    def db_parameters(self, connection: Any) -> Any:
-        collation = "C" if connection.vendor == "postgresql" else None
-        return {**super().db_parameters(connection), "collation": collation}
-
-
-@ByteOrderedText.register_lookup
-@models.BigIntegerField.register_lookup
-class AnyOf(models.Lookup):
-    """`in` with the whole list as one parameter, so that it has no length limit."""
-
-    lookup_name = "any_of"
-    prepare_rhs = False
-
-    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s)", (*parameters, list(self.rhs))
-
-    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
-        column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} IN (SELECT value FROM json_each(%s))", (*parameters, json.dumps(list(self.rhs)))
-
-
+models.BigIntegerField.register_lookup(AnyOf)
 models.ForeignKey.register_lookup(AnyOf)
 
 

@@ -4,10 +4,7 @@ from typing import Any
 
 from django.db import models
 
-from journals.models.fields import AnyOf
-from lifecycle.models import ByteOrderedField, Transition
-
-ByteOrderedField.register_lookup(AnyOf)
+from lifecycle.models import Transition
 
 
 class Action(models.TextChoices):

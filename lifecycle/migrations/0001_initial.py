@@ -1,6 +1,6 @@
 from django.db import migrations, models
 
-import lifecycle.models
+import lifecycle.fields
 
 
 class Migration(migrations.Migration):
@@ -37,11 +37,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("scheduler", models.TextField()),
-                ("key", lifecycle.models.ByteOrderedField()),
+                ("key", lifecycle.fields.ByteOrderedText()),
                 ("handler", models.TextField()),
                 ("arguments", models.JSONField(default=dict)),
                 ("region", models.TextField(blank=True)),
-                ("group", lifecycle.models.ByteOrderedField(blank=True)),
+                ("group", lifecycle.fields.ByteOrderedText(blank=True)),
                 ("due_at", models.DateTimeField(verbose_name="due")),
                 (
                     "state",

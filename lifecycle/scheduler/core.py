@@ -224,9 +224,15 @@ class Scheduler:
             self.cancel_many(self.transitions.pending().values_list("key", flat=True))
         return finished
 
-    def run_next(self) -> bool:
-        """Run one unit of due work in this thread, whenever it was scheduled. False if there was none."""
-        return Runner(self).run_next({})
+    def run_next(self, key: str | None = None) -> bool:
+        """Run one unit of due work in this thread, whenever it was scheduled. False if there was none.
+
+        With `key`, only that transition, taking it back first if its worker has died.
+        """
+        if key is None:
+            return Runner(self).run_next({})
+        self.queue.recover()
+        return Runner(self).run_next({"key =": key})
 
     def _run_inline(self, entry: Entry) -> None:
         with self.activity.working():

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
+from lifecycle.fields import any_of, list_parameter
 from lifecycle.models import UNPAUSED, State, Transition
 
 ROWS_PER_STATEMENT = 5000
@@ -77,9 +78,9 @@ def upsert(scheduler: str, traceparent: str, rows: Sequence[Row]) -> None:
 def delete_unstarted(scheduler: str, keys: Sequence[str]) -> list[str]:
     """The keys that were deleted. Only reserved rows need the lock, of which PostgreSQL has few to give."""
     lock = f"pg_try_advisory_xact_lock_shared({_STARTED_LOCK})" if on_postgres() else "true"
-    unstarted = f"""FROM lifecycle_transition WHERE scheduler = %s AND key {_among("text")}
+    unstarted = f"""FROM lifecycle_transition WHERE scheduler = %s AND key {any_of("::text[]")}
         AND CASE state WHEN 'running' THEN false WHEN 'reserved' THEN {lock} ELSE true END"""
-    parameters = [scheduler, _list(keys)]
+    parameters = [scheduler, list_parameter(keys)]
     # On SQLite a running handler holds the only write lock, which a read need not wait for.
     if not on_postgres() and not _rows(f"SELECT 1 {unstarted} LIMIT 1", parameters):
         return []
@@ -101,10 +102,10 @@ def select_waiting(
     locking = "FOR UPDATE SKIP LOCKED" if lock and on_postgres() else ""
     rows = _rows(
         f"""SELECT id, handler, region, attempts, run_at FROM lifecycle_transition
-            WHERE state = 'pending' AND scheduler = %s AND handler {_among("text")} AND {UNPAUSED}
+            WHERE state = 'pending' AND scheduler = %s AND handler {any_of("::text[]")} AND {UNPAUSED}
             {"".join(f" AND {condition} %s" for condition in conditions)}
             ORDER BY run_at, id LIMIT {limit:d} {locking}""",
-        [scheduler, _list(handlers), *values],
+        [scheduler, list_parameter(handlers), *values],
     )
     return [
         Waiting(id, handler, region, attempts, run_at if run_at.tzinfo else run_at.replace(tzinfo=UTC))
@@ -115,8 +116,12 @@ def select_waiting(
 def mark_taken(rows: Sequence[Waiting], state: State, until: datetime) -> list[Transition]:
     taken = Transition.objects.raw(
         f"""UPDATE lifecycle_transition SET state = %s, run_at = %s, attempts = attempts + 1
-            WHERE id {_among("bigint")} RETURNING *""",
-        [state.value, connection.ops.adapt_datetimefield_value(until), _list([row.id for row in rows])],
+            WHERE id {any_of("::bigint[]")} RETURNING *""",
+        [
+            state.value,
+            connection.ops.adapt_datetimefield_value(until),
+            list_parameter([row.id for row in rows]),
+        ],
         using=connection.alias,
     )
     by_id = {each.id: each for each in taken}
@@ -151,9 +156,9 @@ def undo_start() -> None:
 def delete_running(transitions: Sequence[Transition]) -> set[int]:
     """The ids of those that were still this worker's. Transitions taken together have equal attempts."""
     deleted = _rows(
-        f"""DELETE FROM lifecycle_transition WHERE id {_among("bigint")}
+        f"""DELETE FROM lifecycle_transition WHERE id {any_of("::bigint[]")}
             AND CASE WHEN state = 'running' THEN attempts = %s END RETURNING id""",
-        [_list([each.id for each in transitions]), transitions[0].attempts],
+        [list_parameter([each.id for each in transitions]), transitions[0].attempts],
     )
     return {id for (id,) in deleted}
 
@@ -174,14 +179,6 @@ def limit_lock_waits() -> None:
 def is_lock_conflict(error: BaseException) -> bool:
     lock_not_available, deadlock_detected = "55P03", "40P01"
     return getattr(error.__cause__, "sqlstate", None) in (lock_not_available, deadlock_detected)
-
-
-def _among(sql_type: str) -> str:
-    return f"= ANY(%s::{sql_type}[])" if on_postgres() else "IN (SELECT value FROM json_each(%s))"
-
-
-def _list(values: Sequence[object]) -> object:
-    return list(values) if on_postgres() else json.dumps(values)
 
 
 def _rows(sql: str, parameters: list[Any]) -> list[Any]:

@@ -11,8 +11,7 @@ from journals.catalog.errors import Conflict, Unavailable
 from journals.catalog.intents import PATIENCE
 from journals.cluster.client import Cluster
 from journals.cluster.errors import ClusterError
-from journals.models import Change
-from journals.models.link import Intent
+from journals.models import Change, Intent
 from journals.spec.labels import labels_of
 from tests.support.journals import put, remove
 

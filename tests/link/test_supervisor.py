@@ -11,7 +11,7 @@ from journals.catalog.links import accept_link
 from journals.catalog.regions import add_region, edit_region
 from journals.link import follower
 from journals.link.supervisor import Supervisor
-from journals.models.link import Link
+from journals.models import Link
 from journals.spec.journal_pb2 import Route
 from tests.support.servers import wait_until
 

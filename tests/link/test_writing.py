@@ -10,8 +10,7 @@ from journals.catalog.applying import apply, plan_apply
 from journals.catalog.errors import Conflict, Refused, Unavailable
 from journals.catalog.forwarding import PartlyApplied
 from journals.catalog.regions import add_region, edit_region
-from journals.models import Change
-from journals.models.link import Intent
+from journals.models import Change, Intent
 from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
 from journals.spec.edits import Edit
