@@ -5,13 +5,13 @@ from functools import cache
 from typing import Any
 
 from django.core.signing import BadSignature, Signer
-from django.db.models import F, QuerySet
-from django.db.models.fields.tuple_lookups import Tuple, TupleGreaterThan, TupleLessThan
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.utils.urls import replace_query_param
 
 from journals.api.endpoint import Endpoint
 from journals.api.inputs import Strict
+from journals.catalog.browsing import beyond
 from journals.spec.errors import SpecError
 
 
@@ -33,8 +33,7 @@ def page(view: Endpoint, rows: QuerySet[Any], show: Callable[[Any], Any], *order
     """The fields of `order` are together unique, and either all or none have a `-` for descending."""
     keys, limit = [key.removeprefix("-") for key in order], view.query["limit"]
     if after := read_cursor(view):
-        beyond = TupleLessThan if order[0].startswith("-") else TupleGreaterThan
-        rows = rows.filter(beyond(Tuple(*map(F, keys)), after))
+        rows = beyond(rows, order, after)
     found = list(rows.order_by(*order)[: limit + 1])
     last = [str(getattr(found[limit - 1], key)) for key in keys] if len(found) > limit else None
     return {"results": [show(row) for row in found[:limit]], "next": last and url_after(view, last)}

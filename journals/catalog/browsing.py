@@ -1,15 +1,16 @@
 """Reads for people who are finding their way around a region: counts, labels and name prefixes."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import DatabaseError, connections, transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Field, Func, QuerySet, Value
 from django.db.models.functions import Lower
+from django.db.models.lookups import GreaterThan, LessThan
 
 from journals.catalog.access import Actor
 from journals.catalog.reads import select, starting_with
@@ -77,6 +78,24 @@ class Tally(NamedTuple):
 def capped_count(rows: QuerySet[Any], cap: int = COUNT_CAP) -> Tally:
     number = rows.order_by().values("pk")[: cap + 1].count()
     return Tally(min(number, cap), number > cap)
+
+
+def beyond(rows: QuerySet[Any], order: Sequence[str], key: Sequence[str]) -> QuerySet[Any]:
+    """The rows that follow a key, in an order whose fields all run the same way. Its index finds the place.
+
+    A key that does not fit the fields raises ValueError or ValidationError.
+    """
+    names, values = [name.removeprefix("-") for name in order], []
+    for name, text in zip(names, key, strict=True):
+        field = rows.model._meta.get_field(name)
+        field.run_validators(value := field.to_python(text))
+        values.append(Value(value, field))
+    follows = LessThan if order[0].startswith("-") else GreaterThan
+    return rows.filter(follows(_row(*names), _row(*values))).order_by(*order)
+
+
+def _row(*columns: object) -> Func:
+    return Func(*columns, template="(%(expressions)s)", output_field=Field())
 
 
 def state_counts(search: Search) -> dict[str, int]:

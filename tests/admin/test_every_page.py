@@ -114,6 +114,7 @@ def test_only_an_unlimited_admin_reaches(section, administrator, operator):
         "journal/upcoming/?after=soon&after=1",
         "journal/upcoming/?policy=x",
         "change/?after=x&after=y",
+        "change/?after=99999999999999999999&after=1",
         "change/?revision=99999999999999999999",
         "change/?journal=%3Cb%3E",
         "change/restore/",
