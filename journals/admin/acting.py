@@ -3,10 +3,13 @@
 from typing import Any
 
 from django import forms
+from django.core import signing
 from django.http import HttpResponse, HttpResponseRedirect
 
 from journals.actions.cancelling import cancel
 from journals.actions.scheduling import schedule
+from journals.actions.targets import find_targets
+from journals.actions.upcoming import list_timers
 from journals.admin.fields import Parsed, code_box, reason_field, text_field
 from journals.admin.navigation import JOURNALS
 from journals.admin.pages import Page, errors_shown_on, view
@@ -14,11 +17,12 @@ from journals.admin.search import read_search
 from journals.catalog.access import Role
 from journals.catalog.browsing import capped_count
 from journals.catalog.errors import Refused
-from journals.models import Action
+from journals.models import Action, Journal
 from journals.spec.yaml_loader import load_yaml
 from journals.templatetags.almanac import counted, exactly
 
 ACTIONS = [*Action.choices, ("cancel", "Cancel what is scheduled")]
+TRANSITIONS_SHOWN = 10
 
 
 def _one_document(text: str) -> object:
@@ -52,6 +56,14 @@ class ActionForm(ActionFields):
 class CancelForm(forms.Form):
     which = forms.ChoiceField(label="Cancel", choices=[("", "Every action"), *Action.choices], required=False)
     reason = reason_field()
+    # The ids of the journals that the page spoke of. Compressed, a million fit in a form.
+    previewed = forms.CharField(widget=forms.HiddenInput)
+
+    def clean_previewed(self) -> list[int]:
+        try:
+            return signing.loads(self.cleaned_data["previewed"], salt=__name__)
+        except signing.BadSignature:
+            raise forms.ValidationError("This did not come from a preview.") from None
 
 
 @view(JOURNALS, get=Role.OPERATOR, post=Role.OPERATOR)
@@ -59,23 +71,16 @@ def act(page: Page) -> HttpResponse:
     """The list posts its ticks here, and the form that answers posts them again with `go`."""
     data = page.posted or page.request.GET
     submitted = page.posted if "go" in data else None
-    target, description = _target(page)
+    ticks = [("all", "on")] if "all" in data else [("journal", name) for name in data.getlist("journal")]
     if data.get("action") == "cancel":
-        form: forms.Form = CancelForm(submitted)
-    else:
-        form = ActionForm(submitted, initial={"action": data.get("action")})
+        return _cancel(page, CancelForm(submitted), ticks)
+    target, description = _target(page)
+    form = ActionForm(submitted, initial={"action": data.get("action")})
     if form.is_valid():
         with errors_shown_on(form):
-            finish = _cancel if isinstance(form, CancelForm) else _schedule
-            return finish(page, target, **form.cleaned_data)
-    return page.render(
-        "action",
-        "Cancel" if isinstance(form, CancelForm) else "Action",
-        form=form,
-        description=description,
-        is_bulk="journal" not in target,
-        ticks=[("all", "on")] if "all" in data else [("journal", name) for name in data.getlist("journal")],
-    )
+            return _schedule(page, target, **form.cleaned_data)
+    is_bulk = "journal" not in target
+    return page.render("action", "Action", form=form, description=description, is_bulk=is_bulk, ticks=ticks)
 
 
 def _target(page: Page) -> tuple[dict[str, Any], str]:
@@ -83,10 +88,13 @@ def _target(page: Page) -> tuple[dict[str, Any], str]:
         return {"journal": name}, name
     if page.posted and "all" in page.posted:
         search = read_search(page)
-        description = f"Every match: {counted(capped_count(search.journals), 'journal')}"
+        target: dict[str, Any] = {}
         if search.name_part or search.state or search.prefix:
-            return {"journals": search.journals}, description
-        return {"selector": search.selector.text}, description
+            target["journals"] = search.journals
+        # The selector says whether it needs consent. A name or a prefix is a choice of journals in itself.
+        if search.selector.clauses or not (search.name_part or search.prefix):
+            target["selector"] = search.selector.text
+        return target, f"Every match: {counted(capped_count(search.journals), 'journal')}"
     if names := page.request.POST.getlist("journal"):
         return {"journals": names}, counted(len(names), "selected journal")
     raise Refused("no journal is selected; go back and tick some, or select all matches")
@@ -98,15 +106,32 @@ def _schedule(page: Page, target: dict[str, Any], action: str, **options: Any) -
     if receipt.operation:
         return HttpResponseRedirect(page.url("journals_operation_change", receipt.operation.pk))
     outcome = f"is scheduled for {exactly(receipt.due_at)}" if receipt.due_at else "is done"
-    return _back(page, target, f"{Action(action).label} {outcome}.")
+    return page.done(f"{Action(action).label} {outcome}.", "journal_by_name", name=target["journal"])
 
 
-def _cancel(page: Page, target: dict[str, Any], which: str, reason: str) -> HttpResponse:
-    count = cancel(page.region, which or None, actor=page.actor, reason=reason, **target)
-    return _back(page, target, f"Cancelled for {counted(count, 'journal')}.")
-
-
-def _back(page: Page, target: dict[str, Any], message: str) -> HttpResponse:
-    if "journal" in target:
-        return page.done(message, "journal_by_name", name=target["journal"])
-    return page.done(message, JOURNALS.route, selector=target.get("selector"))
+def _cancel(page: Page, form: CancelForm, ticks: list[tuple[str, str]]) -> HttpResponse:
+    """The page is its own preview: it acts on the journals that it counted, whatever matches later."""
+    name = page.query("journal")
+    if form.is_valid():
+        with errors_shown_on(form):
+            which, reason, previewed = form.cleaned_data.values()
+            journals = Journal.objects.filter(id__any_of=previewed)
+            count = cancel(page.region, which or None, actor=page.actor, reason=reason, journals=journals)
+            message = f"Cancelled for {counted(count, 'journal')}."
+            if name:
+                return page.done(message, "journal_by_name", name=name)
+            return page.done(message, JOURNALS.route, selector=page.query("selector"))
+    given = _target(page)[0].get
+    journals, _ = find_targets(page.region, page.actor, name, given("journals"), given("selector"))
+    ids = list(journals.order_by("id").values_list("id", flat=True))
+    timers = list_timers(actor=page.actor, region=page.region).filter(group__in=journals.values("name"))
+    return page.render(
+        "cancel",
+        "Cancel",
+        form=form,
+        ticks=ticks,
+        description=name or counted(len(ids), "journal"),
+        previewed=signing.dumps(ids, salt=__name__, compress=True),
+        total=capped_count(timers),
+        timers=timers[:TRANSITIONS_SHOWN],
+    )

@@ -5,11 +5,12 @@ from django.http import HttpResponse
 
 from journals.admin.fields import reason_field
 from journals.admin.navigation import HISTORY
-from journals.admin.pages import Page, errors_shown_on, sentence, view
+from journals.admin.pages import Page, errors_shown_on, found, sentence, view
 from journals.admin.paging import paginate
 from journals.catalog import history
 from journals.catalog.access import Role
 from journals.spec.errors import SpecError
+from journals.templatetags.almanac import diff_list, differences
 
 
 class ReasonForm(forms.Form):
@@ -28,6 +29,13 @@ def change_list(page: Page) -> HttpResponse:
     return page.render(
         "history", name=name, revision=revision, window=paginate(page, changes, "-revision", "-id")
     )
+
+
+@view(HISTORY)
+def diff(page: Page, pk: int) -> HttpResponse:
+    """A creation or a deletion lists a whole spec, so it is fetched only when it is unfolded."""
+    change = found(history.list_changes(actor=page.actor, region=page.region), pk)
+    return HttpResponse(diff_list(differences(change)))
 
 
 @view(HISTORY, get=Role.OPERATOR, post=Role.OPERATOR)

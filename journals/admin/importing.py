@@ -13,7 +13,7 @@ from journals.admin.pages import Page, errors_shown_on, view
 from journals.catalog.access import Role
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.steps import Plan
-from journals.spec.edits import Edit
+from journals.spec.edits import Edit, overwriting
 from journals.spec.trees import read_tree
 from journals.spec.yaml_loader import MAX_FILE_BYTES
 
@@ -37,6 +37,9 @@ class YamlForm(forms.Form):
 
 class TreeForm(YamlForm):
     reason = reason_field()
+    overwrite = forms.BooleanField(
+        label="Let a journal with no revision replace a stored one", required=False
+    )
     confirmed = forms.CharField(required=False)
 
 
@@ -49,6 +52,8 @@ def import_tree(page: Page) -> HttpResponse:
     if form.is_valid():
         with errors_shown_on(form):
             edits = read_tree(form.source())
+            if form.cleaned_data["overwrite"]:
+                edits = overwriting(edits)
             plan = plan_apply(page.region, edits, actor=page.actor)
             fingerprint = _fingerprint(plan)
             if form.cleaned_data["confirmed"] == fingerprint and not plan.problems:

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 from django import forms
-from django.http import QueryDict
 from google.protobuf.duration_pb2 import Duration
 
+from journals.admin.editing import rebase
 from journals.admin.fields import Parsed, lines_field, reason_field, text_field
 from journals.models import Journal
 from journals.spec.documents import spec_from_dict
@@ -94,6 +94,7 @@ class NewJournalForm(SpecForm):
     after = text_field(
         "At once", label="Activate after", help_text="Until then it is pending, and clients do not see it."
     )
+    pending = forms.BooleanField(label="Keep it pending until it is activated", required=False)
 
     def edit(self) -> Edit:
         name = self.cleaned_data["name"]
@@ -120,14 +121,7 @@ class JournalForm(SpecForm):
         return Edit(name, self.spec(name), self.cleaned_data["revision"])
 
     def rebased(self, journal: Journal | None) -> Self:
-        """What was typed, over the journal as it now stands: untouched fields take its values."""
-        data = QueryDict(mutable=True)
-        data.update(self.data)
+        stored = texts_of(journal.spec) if journal else self.cleaned_data["opened"]
+        data = rebase(self.data, self.cleaned_data["opened"], stored)
         data["revision"] = str(journal.mod_revision if journal else 0)
-        if journal:
-            texts = texts_of(journal.spec)
-            for name, text in texts.items():
-                if data.get(name, "").replace("\r\n", "\n") == self.cleaned_data["opened"].get(name):
-                    data[name] = text
-            data["opened"] = self.fields["opened"].prepare_value(texts)
         return type(self)(data)

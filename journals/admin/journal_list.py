@@ -16,10 +16,9 @@ from journals.admin.search import query_of, read_search, with_label
 from journals.catalog import browsing
 from journals.catalog.access import Role
 from journals.catalog.browsing import Search, Tally
+from journals.catalog.documents import yaml_tree
 from journals.models import Journal, State
-from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.selectors import EVERYTHING, SelectorError
-from journals.spec.trees import write_tree
 
 LABEL_CHARACTERS = 60
 PANEL_ENTRIES = 30
@@ -150,6 +149,4 @@ def export(page: Page) -> HttpResponse:
     journals = read_search(page).journals
     if page.posted and "all" not in page.posted and (names := page.posted.getlist("journal")):
         journals = journals.filter(name__any_of=names)
-    rows = journals.values_list("encoded_spec", "mod_revision").iterator()
-    tree = write_tree((JournalSpec.FromString(spec), revision) for spec, revision in rows)
-    return download(tree, f"{page.region}-journals.yaml")
+    return download(yaml_tree(journals), f"{page.region}-journals.yaml")

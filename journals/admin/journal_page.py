@@ -41,7 +41,7 @@ def add(page: Page) -> HttpResponse:
     if form.is_valid():
         with errors_shown_on(form):
             name, after, reason = (form.cleaned_data[key] for key in ("name", "after", "reason"))
-            if after:
+            if after or form.cleaned_data["pending"]:
                 create_pending(page.region, form.spec(name), actor=page.actor, after=after, reason=reason)
             else:
                 apply(page.region, [form.edit()], actor=page.actor, reason=reason)

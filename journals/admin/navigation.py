@@ -1,9 +1,10 @@
 """The admin's sections, and addresses that stay within a region."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 
 from journals.catalog.access import Actor, Role
 from journals.catalog.users import actor_for
@@ -59,7 +60,13 @@ def encode_query(**query: object) -> str:
 
 def address(route: str, /, *arguments: object, **query: object) -> str:
     text = encode_query(**query)
-    return reverse(f"admin:{route}", args=arguments) + (text and f"?{text}")
+    return _path(get_script_prefix(), route, arguments) + (text and f"?{text}")
+
+
+@lru_cache(maxsize=1024)
+def _path(script_prefix: str, route: str, arguments: tuple[object, ...]) -> str:
+    """A list asks for the same few on every row. The prefix is part of the key because `reverse` adds it."""
+    return reverse(f"admin:{route}", args=arguments)
 
 
 def sidebar(request: Any) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Policies: what each would do, and turning it on."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -14,18 +15,20 @@ from journals.actions.policy_files import export_policies, import_policies
 from journals.actions.selectors import list_selectors
 from journals.admin import charts
 from journals.admin.acting import ActionFields
+from journals.admin.editing import EditForm, as_posted
 from journals.admin.fields import selector_field, text_field
 from journals.admin.importing import YamlForm
 from journals.admin.navigation import POLICIES
 from journals.admin.pages import Page, download, errors_shown_on, found, view
 from journals.admin.paging import paginate
 from journals.catalog.access import Role
+from journals.catalog.errors import Refused
 from journals.models import Policy
 
 HORIZONS = (30, 90, 365)
 
 
-class PolicyForm(ActionFields):
+class PolicyForm(EditForm, ActionFields):
     name = forms.CharField()
     selector = selector_field()
     saved_selector = forms.ChoiceField(label="Or a saved selector", required=False)
@@ -40,15 +43,17 @@ class PolicyForm(ActionFields):
 
     def __init__(self, page: Page, policy: Policy | None) -> None:
         super().__init__(
-            page.posted, initial=_texts_of(policy) if policy else {"action": "freeze", "since": "matched"}
+            page.posted, _texts_of(policy) if policy else {"action": "freeze", "since": "matched"}
         )
         names = list_selectors(actor=page.actor, region=page.region).values_list("name", flat=True)
         self.fields["saved_selector"].choices = [("", "None"), *((name, name) for name in names)]  # type: ignore[attr-defined]
 
 
 def _texts_of(policy: Policy) -> dict[str, Any]:
+    """With `enabled`, which is no field: saving an enabled policy acts at once, so its editor must know."""
+    plain = ("name", "action", "since", "cap", "allow_wildcard", "enabled")
     return {
-        **{name: getattr(policy, name) for name in ("name", "action", "since", "cap", "allow_wildcard")},
+        **{name: getattr(policy, name) for name in plain},
         "selector": "" if policy.saved_selector else policy.selector,
         "saved_selector": policy.saved_selector,
         "after": delay_text(policy.after),
@@ -89,7 +94,15 @@ def _edit(page: Page, policy: Policy | None) -> HttpResponse:
 def forecast(page: Page, pk: int) -> HttpResponse:
     """Apart from the policy's page, since it reads every journal that matches."""
     policy = _find(page, pk)
-    return page.render_part("parts/forecast", saved=policy, horizons=HORIZONS, **_forecast(page, policy))
+    context = _forecast(page, policy)
+    return page.render_part(
+        "parts/forecast", saved=policy, seen=_summary(policy), horizons=HORIZONS, **context
+    )
+
+
+def _summary(policy: Policy) -> str:
+    """All that a forecast depends on. The selector is the text itself, since a saved one can change."""
+    return json.dumps(as_posted(_texts_of(policy) | {"selector": policy.selector}))
 
 
 def _forecast(page: Page, policy: Policy) -> dict[str, Any]:
@@ -109,6 +122,8 @@ def _button(outcome: str, act: Callable[..., object], *arguments: object) -> Cal
     @view(POLICIES, get=None, post=Role.OPERATOR)
     def press(page: Page, pk: int) -> HttpResponse:
         policy = _find(page, pk)
+        if page.request.POST.get("seen") not in (None, _summary(policy)):
+            raise Refused(f"policy {policy} was changed after it was simulated; open it and look again")
         act(policy, *arguments, actor=page.actor)
         return page.done(f"Policy {policy} is {outcome}.", POLICIES.route)
 

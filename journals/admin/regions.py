@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpResponse
 
 from journals.actions.pausing import is_paused, pause_region, resume_region
+from journals.admin.editing import EditForm
 from journals.admin.navigation import REGIONS
 from journals.admin.pages import Page, errors_shown_on, found, view
 from journals.catalog.access import Role
@@ -15,7 +16,7 @@ from journals.catalog.regions import add_region, edit_region, remove_region, vis
 from journals.models import DEFAULT_REGION, Region
 
 
-class LinkForm(forms.Form):
+class LinkForm(EditForm):
     gazette_address = forms.CharField(
         label="Gazette address",
         required=False,
@@ -41,7 +42,7 @@ def region_list(page: Page) -> HttpResponse:
 
 @view(REGIONS, get=Role.ADMIN, post=Role.ADMIN)
 def add(page: Page) -> HttpResponse:
-    form = NewRegionForm(page.posted)
+    form = NewRegionForm(page.posted, {})
     if form.is_valid():
         with errors_shown_on(form):
             return page.done(f"Region {add_region(**form.cleaned_data)} is added.", REGIONS.route)
@@ -51,7 +52,7 @@ def add(page: Page) -> HttpResponse:
 @view(REGIONS, post=Role.ADMIN)
 def change(page: Page, pk: int) -> HttpResponse:
     region = found(visible_regions(page.actor), pk)
-    form = LinkForm(page.posted, initial={name: getattr(region, name) for name in LinkForm.base_fields})
+    form = LinkForm(page.posted, {name: getattr(region, name) for name in LinkForm.base_fields})
     form.fields["gazette_address"].disabled = bool(region.keys_from)
     if form.is_valid():
         with errors_shown_on(form):

@@ -51,6 +51,7 @@ ROUTES: dict[type[Model], list[Route]] = {
     ],
     Change: [
         ("", history.change_list, "journals_change_changelist"),
+        ("<int:pk>/diff/", history.diff, "change_diff"),
         ("restore/", history.restore, "restore"),
         ("revision/<int:revision>/undo/", operations.undo_revision, "undo_revision"),
     ],

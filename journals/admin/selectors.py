@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpResponse
 
 from journals.actions.selectors import delete_selector, list_selectors, save_selector
+from journals.admin.editing import EditForm
 from journals.admin.fields import selector_field
 from journals.admin.navigation import SELECTORS
 from journals.admin.pages import Page, errors_shown_on, found, view
@@ -15,7 +16,7 @@ from journals.models import Selector
 IN_THE_PANEL = 10
 
 
-class SelectorForm(forms.Form):
+class SelectorForm(EditForm):
     name = forms.CharField()
     selector = selector_field(required=False, help_text="Empty for every journal.")
     description = forms.CharField(required=False)
@@ -44,7 +45,7 @@ def edit(page: Page, pk: int | None = None) -> HttpResponse:
         saved = found(list_selectors(actor=page.actor), pk)
         page.region = saved.region
         initial = {"name": saved.name, "selector": saved.text, "description": saved.description}
-    form = SelectorForm(page.posted, initial=initial)
+    form = SelectorForm(page.posted, initial)
     form.fields["name"].disabled = pk is not None
     if form.is_valid():
         with errors_shown_on(form):

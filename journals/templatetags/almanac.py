@@ -1,8 +1,10 @@
 from datetime import UTC, datetime
+from html import escape
 from typing import Any
 
 from django import template
 from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from journals import clock
 from journals.actions.inputs import delay_text
@@ -64,7 +66,21 @@ def differences(change: Any) -> list[FieldChange]:
 
 
 @register.filter
-def in_units(text: str, field: str) -> str:
+def diff_list(diff: list[FieldChange]) -> str:
+    """Built here, since in a template it would be most of the time of a page of history."""
+
+    def side(tag: str, text: str, field: str) -> str:
+        return text and f"<{tag}>{escape(_in_units(text, field))}</{tag}>"
+
+    def row(change: FieldChange) -> str:
+        before, after = side("del", change.before, change.field), side("ins", change.after, change.field)
+        return f"<dt>{escape(change.field)}</dt><dd>{before} {after}</dd>"
+
+    rows = "".join(map(row, diff))
+    return rows and mark_safe(f'<dl class="diff">{rows}</dl>')
+
+
+def _in_units(text: str, field: str) -> str:
     """One side of a diff, in the units of the journal form."""
     if field in ("fragment.length", "max_append_rate"):
         return format_size(int(text))

@@ -35,6 +35,13 @@ def test_one_problem_keeps_the_whole_file_from_being_applied(region, operator):
     assert Journal.objects.count() == 1
 
 
+def test_overwrite_lets_a_journal_with_no_revision_replace_a_stored_one(region, operator):
+    put(region, spec("shop/orders"))
+    form = {"text": tree(spec("shop/orders", env="prod"), revision=0), "overwrite": "on"}
+    operator.post(IMPORT, form | {"confirmed": operator.post(IMPORT, form).context["fingerprint"]})
+    assert Journal.objects.get().labels == (("env", "prod"),)
+
+
 def test_a_file_saved_on_windows_has_the_plan_of_a_clean_one(region, operator):
     text = tree(spec("shop/orders"))
     file = SimpleUploadedFile("tree.yaml", text.replace("\n", "\r\n").encode("utf-8-sig"))

@@ -121,3 +121,9 @@ def test_a_save_holds_no_transaction_even_where_requests_are_atomic(region, oper
     monkeypatch.setattr(journal_page, "apply", watched)
     operator.post(address, form)
     assert inside == [False]
+
+
+def test_a_new_journal_can_wait_for_activation(operator):
+    form = values(operator.get(f"{JOURNALS}add/")) | {"name": NAME, "pending": "on"}
+    operator.post(f"{JOURNALS}add/", form)
+    assert Journal.objects.get().state == "pending"

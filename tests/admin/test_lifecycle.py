@@ -2,7 +2,8 @@
 
 import pytest
 
-from journals.models import Journal, Operation, Policy, Timer
+from journals.admin.editing import as_posted
+from journals.models import Change, Journal, Operation, Policy, Selector, Timer
 from tests.admin.conftest import JOURNALS, text_of
 from tests.support.journals import put, spec
 
@@ -43,7 +44,10 @@ def test_no_ticks_is_not_every_journal(operator):
     assert not Operation.objects.exists()
 
 
-@pytest.mark.parametrize("query", ["", "selector=tenant="])
+@pytest.mark.parametrize(
+    "query",
+    ["", "selector=tenant=", "state=active", "selector=tenant=&prefix=acme/", "selector=tenant=&name=one"],
+)
 def test_deleting_by_a_wildcard_needs_consent(query, operator):
     assert 'name="allow_wildcard"' in act(operator, query, all="on", action="delete").text
     assert press(operator, "confirm").status_code == 400
@@ -75,11 +79,20 @@ def test_a_bad_delay_keeps_its_form(operator):
     assert 'value="typed"' in response.text
 
 
-def test_a_bulk_cancel_calls_off_deletions_in_their_grace(operator):
-    act(operator, "journal=acme/one", action="delete")
-    assert states()["acme/one"] == "deleting"
-    assert "Cancelled for 1 journal." in act(operator, "selector=tenant=acme", all="on", action="cancel").text
-    assert states()["acme/one"] == "active"
+def test_a_bulk_cancel_acts_on_the_previewed_journals_and_no_others(region, operator):
+    act(operator, "journal=acme/one", action="delete", after="7d")
+    everything = {"all": "on", "action": "cancel"}
+    preview = operator.post(f"{JOURNALS}action/?selector=tenant=acme", everything)
+    assert "2 journals, with 1 transition waiting" in preview.text
+    put(region, spec("acme/late", tenant="acme"))
+    for name in "acme/late", "acme/two":
+        act(operator, f"journal={name}", action="delete")
+
+    assert "The form is incomplete" in act(operator, "selector=tenant=acme", **everything).text
+    done = act(operator, "selector=tenant=acme", previewed=preview.context["previewed"], **everything)
+    assert "Cancelled for 2 journals." in done.text
+    assert [timer.journal for timer in Timer.objects.all() if timer.journal] == ["acme/late"]
+    assert (states()["acme/two"], states()["acme/late"]) == ("active", "deleting")
 
 
 def test_a_whole_revision_is_undone_from_history(region, operator, timeline):
@@ -142,6 +155,48 @@ def test_a_policy_survives_its_form_and_its_file(operator):
     operator.post(f"{POLICIES}{Policy.objects.get().pk}/delete/")
     operator.post(f"{POLICIES}import/", {"text": exported})
     assert Policy.objects.get().update == {"labels.old": None, "labels.tier": ["on"]}
+
+
+def filled(response, **typed):
+    form = response.context["form"]
+    return as_posted({field.name: field.value() for field in form}) | {"opened": form.opened} | typed
+
+
+def test_a_stale_policy_form_keeps_both_edits_and_saves_neither_unseen(operator):
+    form = {"name": "cool", "selector": "tenant=acme", "action": "freeze", "after": "3d"}
+    opened = operator.post(f"{POLICIES}add/", form, follow=True)
+    address = opened.request["PATH_INFO"]
+    operator.post(address, filled(opened, selector="tenant=other"))
+
+    conflict = operator.post(address, filled(opened, after="9d"))
+    assert "selector is now “tenant=other”" in conflict.text
+    assert Policy.objects.get().after.days == 3
+    operator.post(address, filled(conflict))
+    assert (Policy.objects.get().selector, Policy.objects.get().after.days) == ("tenant=other", 9)
+
+
+def test_a_stale_selector_form_does_not_put_the_old_selector_back(operator):
+    operator.post("/admin/journals/selector/add/", {"name": "mine", "selector": "tenant=acme"})
+    address = f"/admin/journals/selector/{Selector.objects.get().pk}/change/"
+    opened = operator.get(address)
+    operator.post(address, filled(opened, selector="tenant=other"))
+    operator.post(address, filled(operator.post(address, filled(opened, description="typed"))))
+    assert list(Selector.objects.values_list("text", "description")) == [("tenant=other", "typed")]
+
+
+def test_a_policy_is_enabled_only_as_it_was_simulated(operator):
+    operator.post(f"{POLICIES}add/", {"name": "cool", "selector": "tenant=acme", "action": "freeze"})
+    address = f"{POLICIES}{Policy.objects.get().pk}/"
+    seen = operator.get(f"{address}forecast/").context["seen"]
+    Policy.objects.update(action="delete")
+    assert "changed after it was simulated" in operator.post(f"{address}enable/", {"seen": seen}).text
+    assert not Policy.objects.get().enabled
+
+
+def test_history_gives_a_created_spec_when_it_is_unfolded(operator):
+    address = f"/admin/journals/change/{Change.objects.get(journal='acme/one').pk}/diff/"
+    assert address in operator.get("/admin/journals/change/").text
+    assert "<ins>acme</ins>" in operator.get(address).text
 
 
 def test_cancelling_a_removal_on_the_scheduler_page_puts_the_journal_back(administrator):
