@@ -11,8 +11,10 @@ from journals.api.paging import PageQuery, page, page_of
 from journals.catalog.access import Role
 from journals.catalog.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
 from journals.catalog.grants import add_grant, list_grants, remove_grant
+from journals.catalog.grpc_tokens import issue_grpc_token
 from journals.catalog.users import add_group, add_user, edit_user, find_group, find_user, remove_group
 from journals.models.grant import Grant
+from journals.spec.selectors import parse_selector
 
 
 def _names(**options: Any) -> serializers.ListField:
@@ -75,6 +77,20 @@ class IssuedTokenSerializer(TokenSerializer):
 
 class NewTokenSerializer(Strict):
     user = serializers.CharField()
+    ttl = DelayField(required=False, help_text="Its lifetime; 30d unless given.")
+
+
+class GrpcTokenSerializer(Strict):
+    token = serializers.CharField(read_only=True, help_text="Shown only here.")
+
+
+class NewGrpcTokenSerializer(Strict):
+    region = serializers.CharField(
+        required=False, help_text="Without one, that of the sidecar that is called."
+    )
+    selector = serializers.CharField(default="", help_text="Without one, it reaches every journal.")
+    write = serializers.BooleanField(default=False, help_text="Allow Apply as well as listing.")
+    name = serializers.CharField(required=False, help_text="Who history says wrote with it.")
     ttl = DelayField(required=False, help_text="Its lifetime; 30d unless given.")
 
 
@@ -173,6 +189,16 @@ class OneToken(Endpoint):
     def delete(self, key: str) -> None:
         """Revoke a token of yours, or as an admin anyone's."""
         revoke_token(key, actor=self.actor)
+
+
+class GrpcTokens(Endpoint):
+    @call(
+        "create_grpc_token", Role.ADMIN, body=NewGrpcTokenSerializer, returns=GrpcTokenSerializer, status=201
+    )
+    def post(self) -> Any:
+        """Sign a token for the sidecar. Only a change of keys revokes it."""
+        options = {"ttl": DEFAULT_TTL, **self.body, "selector": parse_selector(self.body["selector"])}
+        return {"token": issue_grpc_token(actor=self.actor, **options)}
 
 
 def _show_grant(grant: Grant) -> dict[str, Any]:

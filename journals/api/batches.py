@@ -1,6 +1,5 @@
 """Many journals at once: apply, plan and export."""
 
-from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -16,7 +15,7 @@ from journals.catalog.access import Role
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.documents import json_lines, yaml_tree
 from journals.spec.documents import read_key
-from journals.spec.edits import Edit, check_batch_size, validate_edits
+from journals.spec.edits import Edit, check_batch_size, overwriting, validate_edits
 from journals.spec.errors import SpecError
 from journals.spec.scalars import read_boolean, unexpected
 from journals.spec.trees import read_tree
@@ -54,9 +53,7 @@ class Batch(Endpoint):
     def edits(self) -> list[Edit]:
         body: object = self.request.data
         edits = read_tree(body) if isinstance(body, bytes) else _read_batch(body)
-        if self.query["overwrite"]:
-            return [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
-        return edits
+        return overwriting(edits) if self.query["overwrite"] else edits
 
 
 class Apply(Batch):

@@ -1,20 +1,26 @@
 """What every call goes through: who is asking, their role, the region, and a checked query and body."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from journals.api.errors import ErrorsSerializer
+from journals.api.authentication import BearerToken
+from journals.api.errors import ErrorsSerializer, respond
 from journals.api.inputs import Strict
+from journals.api.parsers import Json
 from journals.catalog.access import Actor, Role
 from journals.catalog.errors import NotFound
 from journals.catalog.regions import find_region
@@ -30,6 +36,11 @@ class _AlwaysJson(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
+class _AsciiJson(JSONRenderer):
+    # Escaping is faster, and an error may quote input that UTF-8 cannot encode.
+    ensure_ascii = True
+
+
 class Endpoint(APIView):
     # Its handlers are decorated with `call`, which sets these.
     actor: Actor
@@ -37,7 +48,21 @@ class Endpoint(APIView):
     query: dict[str, Any]
     body: dict[str, Any]
 
+    # Not in the settings, which in another project belong to that project's own API.
+    authentication_classes = [BearerToken]
+    permission_classes = [IsAuthenticated]
+    parser_classes: Sequence[type[BaseParser]] = [Json]
+    renderer_classes = [_AsciiJson]
     content_negotiation_class = _AlwaysJson
+    metadata_class = None
+
+    @classmethod
+    def as_view(cls, **options: Any) -> Any:
+        """A write to a linked region calls its cluster, which must not happen inside a transaction."""
+        return transaction.non_atomic_requests(super().as_view(**options))
+
+    def get_exception_handler(self) -> Handler:
+        return respond
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these query parameters that were sent."""

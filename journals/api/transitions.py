@@ -42,7 +42,7 @@ class ScheduleSerializer(Targets, TimingFields):
 
 
 class CancelSerializer(Targets):
-    pass
+    action = serializers.ChoiceField(Action.values, allow_null=True, help_text="Null for every action.")
 
 
 class CancelledSerializer(serializers.Serializer):

@@ -1,6 +1,8 @@
 from django.contrib.auth.decorators import login_required
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from rest_framework.authentication import SessionAuthentication
+from rest_framework.permissions import IsAuthenticated
 
 from journals.api import (
     access,
@@ -14,9 +16,24 @@ from journals.api import (
     selectors,
     transitions,
 )
-from journals.api.endpoint import Unknown
+from journals.api.authentication import BearerToken
+from journals.api.endpoint import Handler, Unknown
+from journals.api.errors import respond
 
 app_name = "api"
+
+
+class _Schema(SpectacularAPIView):
+    authentication_classes = [BearerToken, SessionAuthentication]
+    permission_classes = [IsAuthenticated]
+
+    def get_exception_handler(self) -> Handler:
+        return respond
+
+
+class _Docs(SpectacularSwaggerView):
+    url_name = "api:schema"
+
 
 _in_region = [
     path("", regions.OneRegion.as_view()),
@@ -71,7 +88,8 @@ urlpatterns = [
     path("v1/grants/<int:id>/", access.OneGrant.as_view()),
     path("v1/tokens/", access.Tokens.as_view()),
     path("v1/tokens/<str:key>/", access.OneToken.as_view()),
-    path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", login_required(SpectacularSwaggerView.as_view(url_name="api:schema")), name="docs"),
+    path("v1/grpc-tokens/", access.GrpcTokens.as_view()),
+    path("schema/", _Schema.as_view(), name="schema"),
+    path("docs/", login_required(_Docs.as_view(), login_url="admin:login"), name="docs"),
     re_path("", Unknown.as_view()),
 ]

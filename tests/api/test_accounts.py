@@ -5,6 +5,8 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 from knox.models import AuthToken
 
+from journals.catalog.keys import auth_keys
+from journals.spec.tokens import Capability, verify
 from tests.api.client import Api, document
 
 ME = "/api/v1/me/"
@@ -89,3 +91,23 @@ def test_the_schema_and_its_pages_need_a_sign_in(api, client):
     assert client.get("/api/schema/").status_code == 401
     assert client.get("/api/docs/")["Location"].startswith("/admin/login/")
     assert api.send("GET", "/api/schema/").text.startswith("openapi: 3")
+
+
+def test_a_grpc_token_has_the_limits_that_were_asked_for(db):
+    admin, path = Api("root", "admin"), "/api/v1/grpc-tokens/"
+    claims = verify(admin.post(path, {"selector": "team=shop", "region": "default"})["token"], auth_keys())
+    assert (claims.selector.text, claims.region, claims.capability) == (
+        "team=shop",
+        "default",
+        Capability.LIST,
+    )
+    assert admin.refusal("POST", path, {"selector": ""})["field"] == "selector"
+
+
+def test_a_null_action_cancels_everything_that_waits_for_a_journal(db):
+    api = Api("deploy", "operator")
+    api.post("journals/", document("shop/orders"))
+    for action in "freeze", "delete":
+        api.post("transitions/", {"journal": "shop/orders", "action": action, "after": "7d"})
+    assert api.post("transitions/cancel/", {"journal": "shop/orders", "action": None})["cancelled"]
+    assert api.get("transitions/")["results"] == []

@@ -133,6 +133,7 @@ def cases(team):
         "delete_grant": Case("admin", "DELETE", "/api/v1/grants/{grant}/"),
         "list_tokens": Case("viewer", "GET", "/api/v1/tokens/", queries=4),
         "create_token": Case("admin", "POST", "/api/v1/tokens/", {"user": "shop"}),
+        "create_grpc_token": Case("admin", "POST", "/api/v1/grpc-tokens/", {}),
         "revoke_token": Case("viewer", "DELETE", "/api/v1/tokens/{key}/"),
     }
 
