@@ -30,6 +30,10 @@ class Edit:
     line: int | None = None
 
 
+class ValidEdits(list[Edit]):
+    """What `validate_edits` has passed, so that a large file is not checked again on its way in."""
+
+
 def normalize_spec(spec: JournalSpec) -> JournalSpec:
     """Make equal specs encode alike, and as Gazette's do, in place: no unknown field, no absent part."""
     spec.DiscardUnknownFields()
@@ -47,7 +51,9 @@ def check_batch_size(count: int) -> None:
         raise SpecError(f"the batch has too many changes; expected at most {MAX_EDITS:,}")
 
 
-def validate_edits(edits: Sequence[Edit]) -> None:
+def validate_edits(edits: Sequence[Edit]) -> ValidEdits:
+    if isinstance(edits, ValidEdits):
+        return edits
     check_batch_size(len(edits))
     lines: dict[str, int | None] = {}
     for edit in edits:
@@ -59,6 +65,7 @@ def validate_edits(edits: Sequence[Edit]) -> None:
         except SpecError as error:
             raise error.locate(journal=edit.name, line=edit.line) from None
         lines[edit.name] = edit.line
+    return ValidEdits(edits)
 
 
 def _validate_edit(edit: Edit) -> None:

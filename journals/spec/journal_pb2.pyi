@@ -104,7 +104,9 @@ class ListRequestV2(_message.Message):
     watch: _builtins.bool
     """Extension: after the snapshot, stay open and send only what changes."""
     resume_revision: _builtins.int
-    """Extension, with watch: the last observed_revision that the client applied. Skips the snapshot."""
+    """Extension, with watch: the last observed_revision that the client applied. Skips the snapshot.
+    Send its stream's header.etcd.cluster_id too, so that a region which was replaced gets `resync`.
+    """
     batched: _builtins.bool
     """Extension: pack journals into `batch`, as many as fit a message."""
     @_builtins.property

@@ -36,12 +36,11 @@ def read_tree(data: bytes | str) -> list[Edit]:
     """The edits of every document in `data`, in the order written."""
     edits = _read_edits(data)
     try:
-        validate_edits(edits)
+        return validate_edits(edits)
     except SpecError as error:
         edit = next(edit for edit in edits if (edit.name, edit.line) == (error.journal, error.line))
         error.line = line_of_fault(data, edit, error.field)
         raise
-    return edits
 
 
 def _read_edits(data: bytes | str) -> list[Edit]:
