@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from django.apps import apps
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -119,7 +119,14 @@ class TransitionAdmin(ModelAdmin):
         def cancel(scheduler: Scheduler, keys: list[str]) -> int:
             return len(scheduler.cancel_many(keys))
 
-        self._apply(request, queryset, cancel, "Cancelled {}.", "{} had already started.")
+        autodiscover_modules("tasks")
+        protected = Q(pk__in=[])
+        for each in schedulers():
+            protected |= Q(scheduler=each.name, handler__in=each.protected_handlers())
+        if count := queryset.filter(protected).count():
+            message = f"Kept {_counted(count)} that the application relies on. Retry any that have failed."
+            self.message_user(request, message, messages.WARNING)
+        self._apply(request, queryset.exclude(protected), cancel, "Cancelled {}.", "{} had already started.")
 
     def _apply(
         self,

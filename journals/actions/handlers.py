@@ -27,16 +27,18 @@ def _hand_over(region: Region, transitions: list[Transition]) -> bool:
     return moved
 
 
-@scheduler.handler(timers.FIRE, batch=firing.BATCH)
-@scheduler.handler(timers.FIRE + timers.LINKED, batch=128, lease=LEASE)
+@scheduler.handler(timers.FIRE, batch=firing.BATCH, protected=True)
+@scheduler.handler(timers.FIRE + timers.LINKED, batch=128, lease=LEASE, protected=True)
 def fire(due: list[Transition]) -> dict[str, Exception]:
     region = _region_of(due[0])
     return firing.fire(region, due) if region and not _hand_over(region, due) else {}
 
 
 # An operation keeps trying for as long as it is not stopped.
-@scheduler.handler(operations.ADVANCE, batch=1, max_attempts=10_000)
-@scheduler.handler(operations.ADVANCE + timers.LINKED, batch=1, lease=LEASE, max_attempts=10_000)
+@scheduler.handler(operations.ADVANCE, batch=1, max_attempts=10_000, protected=True)
+@scheduler.handler(
+    operations.ADVANCE + timers.LINKED, batch=1, lease=LEASE, max_attempts=10_000, protected=True
+)
 def advance(due: list[Transition]) -> dict[str, Exception]:
     operation = Operation.objects.select_related("region").filter(pk=due[0].arguments["operation"]).first()
     if not operation or _hand_over(operation.region, due):
@@ -45,13 +47,13 @@ def advance(due: list[Transition]) -> dict[str, Exception]:
     return {due[0].key: wait} if wait else {}
 
 
-@chores.handler(following.FOLLOW, batch=500)
+@chores.handler(following.FOLLOW, batch=500, protected=True)
 def follow(due: list[Transition]) -> None:
     if region := _region_of(due[0]):
         following.follow(region, due)
 
 
-@chores.handler(following.REPLAN)
+@chores.handler(following.REPLAN, protected=True)
 def replan(due: Transition) -> None:
     policies = Policy.objects.select_related("region").filter(pk=due.arguments["policy"])
     if found := policies.first():
@@ -66,7 +68,7 @@ def give_notice(due: Transition) -> None:
         webhooks.give_notice(region, datetime.fromisoformat(due.arguments["minute"]))
 
 
-@chores.handler(housekeeping.TRIM)
+@chores.handler(housekeeping.TRIM, protected=True)
 def trim(_: Transition) -> None:
     housekeeping.trim()
 

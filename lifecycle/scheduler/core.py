@@ -87,13 +87,20 @@ class Scheduler:
         return self.queue.rows()
 
     def handler(
-        self, name: str, *, batch: int | None = None, lease: Delay | None = None, max_attempts: int = 10
+        self,
+        name: str,
+        *,
+        batch: int | None = None,
+        lease: Delay | None = None,
+        max_attempts: int = 10,
+        protected: bool = False,
     ) -> Callable[[Function], Function]:
         """Register a function under a name that rows keep across deploys.
 
         It is given a Transition, inside the transaction that deletes it. With `batch` it is given a list of
         up to that many, of one region, and may return exceptions by key for those that it could not do.
         With `lease` it is called outside any transaction, and again if it has not returned in that time.
+        With `protected` the admin page does not cancel it, since its app relies on its running.
         """
         check_text("a handler's name", name, MAX_NAME_BYTES)
 
@@ -103,13 +110,16 @@ class Scheduler:
             if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
                 raise TypeError(f"handler {name!r} must be a plain function, not async or a generator")
             handler = Handler(
-                name, function, batch, None if lease is None else as_timedelta(lease), max_attempts
+                name, function, batch, None if lease is None else as_timedelta(lease), max_attempts, protected
             )
             self.queue.handlers[name] = self._registered[name] = handler
             self._registered.setdefault(function, handler)
             return function
 
         return register
+
+    def protected_handlers(self) -> list[str]:
+        return [name for name, handler in self.queue.handlers.items() if handler.protected]
 
     def after(
         self,

@@ -30,6 +30,10 @@ class Postpone(Exception):
             raise ValueError(f"Postpone needs a delay above zero, not {self.delay}")
 
 
+class GiveUp(Exception):
+    """Raised by a handler when trying again would not help. The transition fails, with this as its error."""
+
+
 @dataclass(frozen=True)
 class Handler:
     name: str
@@ -37,6 +41,7 @@ class Handler:
     batch: int | None
     lease: timedelta | None
     max_attempts: int
+    protected: bool
 
     def __post_init__(self) -> None:
         if self.batch is not None and not 1 <= self.batch <= 10_000:

@@ -15,7 +15,7 @@ from django.db.models import F
 from lifecycle.clock import Clock, MockClock
 from lifecycle.models import Pause, State, Transition, TransitionQuerySet
 from lifecycle.scheduler import alarm, store
-from lifecycle.scheduler.handlers import Handler, Postpone
+from lifecycle.scheduler.handlers import GiveUp, Handler, Postpone
 
 logger = logging.getLogger("lifecycle.scheduler")
 
@@ -118,6 +118,8 @@ class Queue:
             first = transitions[0]
             if isinstance(problem, Postpone):
                 self._postpone(transitions, problem)
+            elif isinstance(problem, GiveUp):
+                self._put_back(transitions, state=State.FAILED, error=_storable(str(problem)))
             elif store.is_lock_conflict(problem):
                 self._put_back(
                     transitions, self.clock.now() + LOCK_CONFLICT_DELAY, attempts=first.attempts - 1

@@ -112,3 +112,12 @@ def test_nothing_changes_without_the_change_permission(
         {"action": "cancel", "index": 0, "_selected_action": rows["pending"].id, "confirmed": ""},
     )
     assert (scheduler.pending_count(), scheduler.is_paused()) == (1, False)
+
+
+def test_a_protected_handlers_transition_is_not_cancelled(operator, scheduler):
+    scheduler.after("vital", 60, scheduler.handler("vital", protected=True)(lambda _: None))
+    form = {"action": "cancel", "index": 0, "confirmed": ""}
+    form["_selected_action"] = [row.id for row in scheduler.transitions]
+    page = operator.post(reverse(LIST), form, follow=True).text
+    assert ("Kept 1 transition" in page, "Cancelled 2 transitions" in page) == (True, True)
+    assert [row.key for row in scheduler.transitions] == ["vital"]
