@@ -67,11 +67,14 @@ def cancel_timers(chosen: Iterable[Timer], *, actor: Actor) -> int:
     """Cancel just these, and say how many had not started."""
     count = 0
     for region, own in reachable(chosen, actor):
-        unfired = [timer for timer in own if timer.action in Action.values]
+        unfired = {timer.key for timer in own if timer.action in Action.values}
         removals = list({timer.journal for timer in own if timer.action == REMOVE})
         with exclusive(region):
             with bookkeeping(region):
-                dropped = timers.drop(unfired, f"cancelled by {actor.name}")
+                # Read again under the lock, since some may have fired meanwhile.
+                stored = timers.timers_of(region, [timer.journal for timer in own])
+                wanted = [timer for timer in stored if timer.key in unfired]
+                dropped = timers.revoke(region, wanted, f"cancelled by {actor.name}")
                 exempt((timer.policy_id, timer.journal) for timer in dropped)
             count += len(dropped) + len(
                 _call_off_deletions(region, removals, Order.by(actor, region, UNDELETE))
@@ -104,7 +107,7 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, de
             for timer in timers.timers_of(region, names)
             if timer.action in ([action] if action else Action.values)
         ]
-        return affected | {timer.journal for timer in timers.drop(wanted, detail)}
+        return affected | {timer.journal for timer in timers.revoke(region, wanted, detail)}
 
 
 def _call_off_deletions(region: Region, names: Sequence[str], order: Order) -> set[str]:

@@ -56,7 +56,8 @@ def _from_timer(timer: Timer, journal: Journal) -> Upcoming:
         operation = f" in operation {timer.operation_id}" if timer.operation_id else ""
         verb = "deleted" if timer.action == REMOVE else "scheduled"
         because = f"{verb} by {timer.actor}{operation}" + (f": {timer.reason}" if timer.reason else "")
-    obstacle = _HELD if timer.action in (Action.DELETE, REMOVE) and journal.is_held else _trouble(timer)
+    held = timer.action in (Action.DELETE, REMOVE) and journal.is_held
+    obstacle = _trouble(timer) or (_HELD if held else "")
     return Upcoming(timer.action, timer.due_at, because, obstacle, timer.policy_id, timer)
 
 

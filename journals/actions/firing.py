@@ -18,7 +18,7 @@ from journals.catalog.errors import Unavailable
 from journals.catalog.steps import Plan
 from journals.models import REMOVE, UNDELETE, Action, MatchState, Outcome, Policy, Region, Result, Timer
 from lifecycle.models import State
-from lifecycle.scheduler import Postpone, Transition
+from lifecycle.scheduler import GiveUp, Postpone, Transition
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ Run = dict[str, Transition]
 
 
 def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
-    """Returns, by key, why a timer is to be tried again."""
+    """Returns, by key, why a timer is to be tried again or kept as failed."""
     problems: dict[str, Exception] = {}
     with exclusive(region):
         others: dict[str, list[Timer]] = defaultdict(list)
@@ -98,8 +98,20 @@ def _fire_run(region: Region, run: Run) -> dict[str, Exception]:
     result = perform(region, pins, order)
     unfinished = to_retry(result)
     with bookkeeping(region):
-        _settle(region, order, {name: pin for name, pin in pins.items() if name not in unfinished}, result)
-    return {name: Postpone(WAIT_FOR_CLUSTER, str(problem)) for name, problem in unfinished.items()}
+        refused = _settle(
+            region, order, {name: pin for name, pin in pins.items() if name not in unfinished}, result
+        )
+    problems: dict[str, Exception] = {
+        name: Postpone(WAIT_FOR_CLUSTER, str(problem)) for name, problem in unfinished.items()
+    }
+    if _is_on_its_own(order):
+        problems |= {name: GiveUp(problem) for name, problem in refused.items()}
+    return problems
+
+
+def _is_on_its_own(order: Order) -> bool:
+    """No operation, policy or further timer would show its refusal, so the timer stays to do that."""
+    return order.action == UNDELETE or not (order.operation_id or order.policy_id or order.action == REMOVE)
 
 
 def _still_planned(region: Region, policy: Policy, run: Run, action: str) -> dict[str, Pin]:
@@ -116,8 +128,9 @@ def _still_planned(region: Region, policy: Policy, run: Run, action: str) -> dic
     return pins
 
 
-def _settle(region: Region, order: Order, pins: dict[str, Pin], result: Plan) -> None:
-    refused = {
+def _settle(region: Region, order: Order, pins: dict[str, Pin], result: Plan) -> dict[str, Exception]:
+    """Returns the refusals."""
+    refused: dict[str, Exception] = {
         name: problem
         for name, problem in result.problems.items()
         if name in pins and not isinstance(problem, Already | Skipped)
@@ -138,3 +151,4 @@ def _settle(region: Region, order: Order, pins: dict[str, Pin], result: Plan) ->
     else:
         results = {name: outcome for name, outcome in results_of(result).items() if name in pins}
         record(order.operation_id, results, Result.SCHEDULED)
+    return refused

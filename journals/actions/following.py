@@ -14,8 +14,8 @@ from journals.catalog.planning import chunks
 from journals.catalog.reads import select
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import locked
-from journals.clock import chores
-from journals.models import REMOVE, UNDELETE, Action, Change, Policy, Region, Result, State
+from journals.clock import chores, scheduler
+from journals.models import REMOVE, UNDELETE, UNDO, Action, Change, Policy, Region, Result, State
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import labels_of
 from journals.spec.selectors import Selector, parse_selector
@@ -34,6 +34,8 @@ def on_stored(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> 
     for chunk in chunks([step for step in steps if not step.after or _leaves_grace(step)]):
         _drop_moot_timers(region, chunk, cause)
     if cause.action not in _UNSEEN and _has_policies(region):
+        if cause.action in ("restore", UNDO):
+            _spare_restored(region, [step.name for step in steps if not step.before])
         # Writes of the same half second are followed together.
         now = clock.now()
         _follow_later(region, region.revision, 0, now + timedelta(microseconds=-now.microsecond % 500_000))
@@ -45,6 +47,15 @@ def _has_policies(region: Region) -> bool:
             f"SELECT 1 FROM {Policy._meta.db_table} WHERE region_id = %s AND enabled LIMIT 1", [region.pk]
         )
         return cursor.fetchone() is not None
+
+
+def _spare_restored(region: Region, names: Sequence[str]) -> None:
+    """Bringing a journal back is an operator's cancel of any policy that would delete it again at once."""
+    planners = Planners(region, Policy.objects.filter(region=region, enabled=True, action=Action.DELETE))
+    standing, now = reconcile(planners, names), clock.now()
+    overdue = [pair for pair, (match, _) in standing.items() if match.due_at and match.due_at <= now]
+    exempt(overdue)
+    scheduler.cancel_many(timers.key_of(region, name, timers.policy_slot(pk)) for pk, name in overdue)
 
 
 def _leaves_grace(step: Step) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q
 
-from journals.actions.rules import Already, Skipped
+from journals.actions.rules import Already, Joined, Skipped
 from journals.catalog.steps import Plan
 from journals.models import Operation, Outcome, Result
 from journals.spec.diff import FieldChange
@@ -33,8 +33,8 @@ def effects_of(plan: Plan, states: Mapping[str, str]) -> list[Effect]:
         Effect(step.name, states.get(step.name, ""), step.after.state if step.after else "", step.diff())
         for step in plan.steps
     ]
-    for name, (result, detail) in results_of(plan).items():
-        if result != Result.DONE:
+    for name, (_, detail) in results_of(plan).items():
+        if detail:
             effects.append(Effect(name, states.get(name, ""), states.get(name, ""), problem=detail))
     return sorted(effects, key=lambda effect: effect.journal)
 
@@ -49,7 +49,7 @@ def result_of(name: str, problem: Exception) -> tuple[str, str]:
     """The detail leaves the name out, so that a batch has few distinct ones to store."""
     if isinstance(problem, SpecError):
         return Result.REFUSED, str(SpecError(problem.problem, field=problem.field))
-    kinds: dict[type, str] = {Already: Result.UNCHANGED, Skipped: Result.SKIPPED}
+    kinds: dict[type, str] = {Already: Result.UNCHANGED, Joined: Result.DONE, Skipped: Result.SKIPPED}
     return kinds.get(type(problem), Result.REFUSED), str(problem).removeprefix(f"journal {name} ")
 
 

@@ -10,7 +10,7 @@ from journals import clock
 from journals.actions import timers
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of
-from journals.actions.rules import Already, Skipped, check_later, rule_for
+from journals.actions.rules import Already, Joined, Skipped, check_later, rule_for
 from journals.catalog.errors import CatalogError, Conflict, Forbidden, Unavailable
 from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Decide, Draft, Plan
@@ -112,6 +112,9 @@ def _arm_removals(region: Region, pins: Pins, order: Order, grace: timedelta, re
     names = [step.name for step in result.steps if step.after and step.after.state == State.DELETING]
     if begun := [name for name, problem in result.problems.items() if isinstance(problem, Already)]:
         armed, slot = {timer.key for timer in timers.timers_of(region, begun)}, timers.slot_of(removal)
-        names += [name for name in begun if timers.key_of(region, name, slot) not in armed]
+        for name in begun:
+            if timers.key_of(region, name, slot) not in armed:
+                result.problems[name] = Joined(f"journal {name} was being deleted, and has this grace too")
+                names.append(name)
     due_at = clock.now() + grace
     timers.arm(region, removal, [timers.Deadline(name, pins[name].create_revision, due_at) for name in names])

@@ -45,11 +45,14 @@ def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[
     """Create or replace every policy in the file, or none. Others stay as they are."""
     entries = _read(data)
     saved: dict[str, Policy] = {}
+    names = [str(entry.get("name")) for entry in entries]
     with locked(region):
         existing = {policy.name: policy for policy in list_policies(actor=actor, region=region)}
         for entry in entries:
+            # A policy that is yet to be imported has its `allow_wildcard` checked when its turn comes.
+            consenting = {name for name in names if name not in saved or saved[name].allow_wildcard}
             try:
-                policy = _import(region, entry, existing, actor)
+                policy = _import(region, entry, existing, consenting, actor)
                 if policy.name in saved:
                     raise SpecError(f"{show(policy.name)} is given twice; expected it once", field="name")
             except SpecError as error:
@@ -58,7 +61,9 @@ def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[
     return list(saved.values())
 
 
-def _import(region: Region, entry: Mapping, existing: dict[str, Policy], actor: Actor) -> Policy:
+def _import(
+    region: Region, entry: Mapping, existing: dict[str, Policy], consenting: set[str], actor: Actor
+) -> Policy:
     for field in "after", "grace":  # as a template leaves it when its variable is unset
         if field in entry and not entry[field]:
             raise SpecError("is empty; give it a value, or leave it out", field=field)
@@ -68,7 +73,14 @@ def _import(region: Region, entry: Mapping, existing: dict[str, Policy], actor: 
         text = fields["selector"]
         if isinstance(name, str) and isinstance(text, str):
             known = list_selectors(actor=actor, region=region).filter(name=parse_name(name)).first()
-            save_selector(region, name, text, actor=actor, description=known.description if known else "")
+            save_selector(
+                region,
+                name,
+                text,
+                actor=actor,
+                description=known.description if known else "",
+                consenting=consenting,
+            )
     elif fields["selector"] is None:
         raise SpecError(MISSING_SELECTOR, field="selector")
     return save_policy(region, fields, actor=actor, policy=existing.get(str(fields["name"])))

@@ -17,6 +17,10 @@ class Already(Refused):
     """The journal is as the action would leave it. That fails a request for one journal, but not a batch."""
 
 
+class Joined(Already):
+    """Someone else began the journal's deletion, and this order has now set a removal of its own."""
+
+
 class Skipped(Refused):
     """The journal is no longer the one that was meant."""
 

@@ -12,6 +12,7 @@ from journals.actions.inputs import missing_consent, parse_when, require_writabl
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of
 from journals.actions.performing import Pin, bookkeeping, exclusive, perform, perform_later, rehearse
+from journals.actions.rules import Joined
 from journals.actions.targets import find_targets
 from journals.catalog.access import Actor
 from journals.catalog.applying import apply
@@ -97,10 +98,12 @@ def _schedule_one(
         return Receipt(1, due_at, sample)
     with exclusive(region):
         result = perform(region, pins, order)
-        if not result.problems:
+        problem = result.problems.get(name)
+        if not (refused := problem and not isinstance(problem, Joined)):
             with bookkeeping(region):
                 timers.drop_replaced(region, order, [name])
-    result.raise_first_problem()
+    if refused:
+        result.raise_first_problem()
     return Receipt(1, None, effects_of(result, {name: journal.state}))
 
 

@@ -1,5 +1,7 @@
 """Selectors saved under a name. A policy that uses one follows its edits."""
 
+from collections.abc import Collection
+
 from django.db.models import QuerySet
 
 from journals.actions.inputs import parse_name
@@ -26,8 +28,16 @@ def find_selector(region: Region, name: str, *, actor: Actor) -> Selector:
 
 
 def save_selector(
-    region: Region, name: str, text: str, *, actor: Actor, description: str = "", replace: bool = True
+    region: Region,
+    name: str,
+    text: str,
+    *,
+    actor: Actor,
+    description: str = "",
+    replace: bool = True,
+    consenting: Collection[str] = (),
 ) -> Selector:
+    """`consenting` names the policies that may follow it to a new wildcard."""
     actor.require(Role.OPERATOR)
     name, text = parse_name(name), parse_selector(text).text
     if len(description) > MAX_DESCRIPTION_LENGTH or not "".join(description.split()).isprintable():
@@ -47,6 +57,7 @@ def save_selector(
             if not covers(actor, region, policy.scopes):
                 raise Forbidden(f"a policy that reaches further than {actor.name} does uses this selector")
             policy.selector = text
+            policy.allow_wildcard = policy.name in consenting  # its own was given for the old text
             try:
                 check_consent(policy)
             except SpecError as error:

@@ -86,6 +86,21 @@ def drop(timers: Iterable[Timer], detail: str, result: str = Result.CANCELLED) -
     return dropped
 
 
+def revoke(region: Region, timers: Sequence[Timer], detail: str) -> list[Timer]:
+    """`drop` for an operator's cancel, which must also reach the timers that a worker has taken.
+
+    That worker is dead or is waiting for the region's lock, and its claim ends when the row is replaced.
+    In a linked region it may already be calling the cluster, so those are not tried again but not returned.
+    """
+    dropped = drop(timers, detail)
+    keys = {timer.key for timer in dropped}
+    if not (taken := [timer for timer in timers if timer.key not in keys]):
+        return dropped
+    scheduler.schedule_many(Entry(timer.key, timer.due_at, timer.handler) for timer in taken)
+    late = drop(taken, detail)
+    return dropped if region.is_linked else dropped + late
+
+
 def drop_replaced(region: Region, order: Order, names: Sequence[str]) -> None:
     """An operator's request takes the place of any operator's timer for the same action."""
     if names:

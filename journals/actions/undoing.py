@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from journals import clock
 from journals.actions import timers
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of, record
@@ -11,7 +12,7 @@ from journals.catalog.errors import Refused
 from journals.catalog.history import Entry, trails, version_before
 from journals.catalog.steps import Cause, Decide, Draft, Plan
 from journals.catalog.writing import preview, write
-from journals.models import REMOVE, Action, Change, Journal, Operation, Result, State, Timer
+from journals.models import REMOVE, UNDELETE, Action, Change, Journal, Operation, Result, State, Timer
 
 # No spec from history can take these back: holds and suspension outlast an ordinary write.
 _OPPOSITES: dict[str, str] = {
@@ -19,6 +20,8 @@ _OPPOSITES: dict[str, str] = {
     Action.RESUME: Action.SUSPEND,
     Action.HOLD: Action.RELEASE,
 }
+# After one of these, a hold or a deletion that looks the same is someone else's.
+_REPLACED_AFTER: dict[str, str] = {Action.HOLD: Action.RELEASE, Action.DELETE: Action.DELETE}
 
 
 def rehearse(undo: Operation, pins: Pins) -> list[Effect]:
@@ -41,7 +44,29 @@ def perform(undo: Operation, pins: Pins) -> Plan:
         )
         record(undo.pk, dict.fromkeys(spared, (Result.DONE, "its timer is cancelled")), Result.WAITING)
     names = [name for name in pins if name not in spared]
-    return write(undo.region, names, *_reversal(undo, names), partial=True) if names else Plan()
+    result = write(undo.region, names, *_reversal(undo, names), partial=True) if names else Plan()
+    if left := [name for name, problem in result.problems.items() if isinstance(problem, Already | Skipped)]:
+        _drop_removals(undo, left)
+    return result
+
+
+def _drop_removals(undo: Operation, names: list[str]) -> None:
+    """A delete that joined someone else's has a removal to take back, though no change in history."""
+    region = undo.region
+    with bookkeeping(region):
+        removals = [
+            timer
+            for timer in timers.timers_of(region, names)
+            if timer.action == REMOVE and undo.undoes_id and timer.operation_id == undo.undoes_id
+        ]
+        timers.revoke(region, removals, "")
+        # This leaves a journal deleting while another removal stands.
+        ends = [timers.Deadline(t.journal, t.arguments["create_revision"], clock.now()) for t in removals]
+        timers.arm(region, replace(Order.of(undo), action=UNDELETE), ends)
+        done = dict.fromkeys(
+            (timer.journal for timer in removals), (Result.DONE.value, "its timer is cancelled")
+        )
+        record(undo.pk, done, Result.WAITING)
 
 
 def _unfired(undo: Operation, pins: Pins) -> list[Timer]:
@@ -72,7 +97,8 @@ def _reversal(undo: Operation, names: list[str]) -> tuple[Decide, Cause]:
         if not (own := [index for index, entry in enumerate(trail) if is_undone(entry)]):
             raise Already(f"journal {name} has no such change in its history")
         first, last = trail[own[0]], trail[own[-1]]
-        same_journal = stored is not None and stored.create_revision == last.create_revision
+        replaced = any(entry.action == _REPLACED_AFTER.get(first.action) for entry in trail[own[-1] + 1 :])
+        same_journal = bool(stored and stored.create_revision == last.create_revision and not replaced)
         if (
             stored
             and same_journal

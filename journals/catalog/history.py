@@ -27,6 +27,7 @@ class Entry(NamedTuple):
 
     journal: str
     revision: int
+    action: str
     operation_id: int | None
     create_revision: int
     encoded_before: bytes | None

@@ -7,6 +7,7 @@ from journals.management import options
 from journals.management.operations import print_preview, see_through
 from journals.management.printing import print_effects, print_records
 from journals.management.shell import Shell, Subcommands
+from journals.management.timers import explain
 from journals.models import Change
 from journals.spec.diff import diff_specs
 
@@ -22,6 +23,7 @@ def register(subcommands: Subcommands) -> None:
     parser.add_argument("--revision", type=int, help="default: as it was before it was deleted")
     options.add_reason(parser)
     options.add_preview(parser)
+    parser.set_defaults(output="table")
 
     parser = subcommands.add("undo", undo)
     parser.add_argument("revision", type=int, metavar="REVISION")
@@ -65,6 +67,8 @@ def restore_journal(shell: Shell) -> None:
     before = plan.steps[0].before
     shell.out.write("Preview:" if shell.preview else f"Restored, as revision {plan.revision}:")
     print_effects(shell, effects_of(plan, {shell.name: before.state if before else ""}), 1)
+    if not shell.preview:
+        explain(shell)
 
 
 def undo(shell: Shell) -> None:

@@ -1,7 +1,11 @@
+from importlib.resources import files
+
 import pytest
 
+from journals.actions.forecasts import simulate
 from journals.actions.policy_files import export_policies, import_policies
 from journals.actions.selectors import save_selector
+from journals.catalog.demo import load_demo
 from journals.catalog.regions import add_region
 from journals.models import Policy
 from journals.spec.errors import SpecError
@@ -50,3 +54,12 @@ def test_one_bad_policy_fails_the_file_and_gives_its_line(region, entry, message
     with pytest.raises(SpecError, match=message):
         import_policies(region, FILE + entry, actor=TESTER)
     assert not Policy.objects.exists()
+
+
+def test_the_example_policies_match_the_example_journals_and_only_preview(region):
+    load_demo()
+    policies = import_policies(
+        region, (files("journals") / "examples/policies.yaml").read_bytes(), actor=TESTER
+    )
+    assert {policy.status for policy in policies} == {"preview"}
+    assert all(simulate(policy, actor=TESTER).matched for policy in policies)

@@ -40,7 +40,11 @@ def test_one_journal_is_scheduled_explained_cancelled_and_restored(timeline):
         "apply",
     ]
     assert "first 2" in shell("journals history --limit 2")
-    assert "absent -> active" in shell(f"journals restore {NAME}")
+    shell("policies add expire delete -l tenant=acme --after 9d")
+    shell("policies enable expire")
+    restored = shell(f"journals restore {NAME}")
+    assert "absent -> active" in restored
+    assert "policy expire" in restored
 
 
 def test_a_selector_action_ends_with_no_worker_and_can_be_undone():

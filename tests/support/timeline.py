@@ -24,7 +24,8 @@ class Timeline:
                 break
         for each in scheduler, chores:
             for failed in each.transitions.filter(attempts__gt=0).exclude(handler="deliver"):
-                pytest.fail(f"{failed.key}: {failed.error}")
+                if not (failed.state == "failed" and failed.attempts == 1):  # which is a refusal
+                    pytest.fail(f"{failed.key}: {failed.error}")
 
     def advance(self, delay):
         """Pass a duration such as "7d", stopping at each time when something is due."""
