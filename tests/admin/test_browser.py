@@ -199,6 +199,12 @@ def test_a_scheduled_delete_is_explained_and_can_be_cancelled(page):
     expect(page.locator("#next")).to_contain_text("Nothing is scheduled")
 
 
+def test_history_unfolds_a_created_journal(page):
+    page.goto("/admin/journals/change/?journal=search/part-00")
+    page.get_by_text("Created").click()
+    expect(page.locator("details .diff")).to_contain_text("256 MiB")
+
+
 def test_an_uploaded_tree_is_planned_and_then_applied(page):
     page.goto(f"{JOURNALS}import/")
     page.get_by_label("Paste YAML").fill("name: imported/one\nreplicaton: 1")
