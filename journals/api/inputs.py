@@ -45,9 +45,13 @@ def selector_field(**options: Any) -> serializers.CharField:
     return serializers.CharField(allow_blank=True, trim_whitespace=False, **options)
 
 
-def reason_field() -> serializers.CharField:
+def reason_field(**options: Any) -> serializers.CharField:
     return serializers.CharField(
-        default="", allow_blank=True, max_length=MAX_REASON_LENGTH, help_text="Kept in the history."
+        default="",
+        allow_blank=True,
+        max_length=MAX_REASON_LENGTH,
+        help_text="Kept in the history.",
+        **options,
     )
 
 

@@ -27,7 +27,7 @@ class Targets(Strict):
     journals = serializers.ListField(child=serializers.CharField(), required=False, allow_null=True)
     selector = selector_field(required=False, allow_null=True)
     action = serializers.ChoiceField(Action.values)
-    reason = reason_field()
+    reason = reason_field(allow_null=True)
 
 
 class ScheduleSerializer(Targets, TimingFields):

@@ -109,5 +109,7 @@ def test_a_null_action_cancels_everything_that_waits_for_a_journal(db):
     api.post("journals/", document("shop/orders"))
     for action in "freeze", "delete":
         api.post("transitions/", {"journal": "shop/orders", "action": action, "after": "7d"})
-    assert api.post("transitions/cancel/", {"journal": "shop/orders", "action": None})["cancelled"]
+    assert api.post("transitions/cancel/", {"journal": "shop/orders", "action": None, "reason": None})[
+        "cancelled"
+    ]
     assert api.get("transitions/")["results"] == []
