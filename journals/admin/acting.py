@@ -123,15 +123,16 @@ def _cancel(page: Page, form: CancelForm, ticks: list[tuple[str, str]]) -> HttpR
             return page.done(message, JOURNALS.route, selector=page.query("selector"))
     given = _target(page)[0].get
     journals, _ = find_targets(page.region, page.actor, name, given("journals"), given("selector"))
-    ids = list(journals.order_by("id").values_list("id", flat=True))
-    timers = list_timers(actor=page.actor, region=page.region).filter(group__in=journals.values("name"))
+    names = dict(journals.order_by("id").values_list("id", "name"))
+    # A join would be quadratic for timers that are newer than PostgreSQL's statistics.
+    timers = list_timers(actor=page.actor, region=page.region).filter(group__any_of=list(names.values()))
     return page.render(
         "cancel",
         "Cancel",
         form=form,
         ticks=ticks,
-        description=name or counted(len(ids), "journal"),
-        previewed=signing.dumps(ids, salt=__name__, compress=True),
+        description=name or counted(len(names), "journal"),
+        previewed=signing.dumps(list(names), salt=__name__, compress=True),
         total=capped_count(timers),
         timers=timers[:TRANSITIONS_SHOWN],
     )
