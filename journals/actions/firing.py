@@ -16,7 +16,19 @@ from journals.actions.rules import Already, Skipped
 from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
 from journals.catalog.errors import Unavailable
 from journals.catalog.steps import Plan
-from journals.models import REMOVE, UNDELETE, Action, MatchState, Outcome, Policy, Region, Result, Timer
+from journals.models import (
+    REMOVE,
+    UNDELETE,
+    Action,
+    MatchState,
+    Operation,
+    OperationState,
+    Outcome,
+    Policy,
+    Region,
+    Result,
+    Timer,
+)
 from lifecycle.models import State
 from lifecycle.scheduler import GiveUp, Postpone, Transition
 
@@ -34,6 +46,9 @@ def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
     """Returns, by key, why a timer is to be tried again or kept as failed."""
     problems: dict[str, Exception] = {}
     with exclusive(region):
+        if hold := _hold_under_way(region, due):
+            wait = Postpone(WAIT_FOR_EARLIER, f"{hold} has yet to place its holds", whole_region=True)
+            return {each.key: wait for each in due}
         others: dict[str, list[Timer]] = defaultdict(list)
         keys = {each.key for each in due}
         for timer in timers.timers_of(region, [each.group for each in due]):
@@ -50,6 +65,15 @@ def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
                 return problems | {each.key: wait for later in runs[index:] for each in later.values()}
             problems |= {run[name].key: problem for name, problem in failed.items()}
     return problems
+
+
+def _hold_under_way(region: Region, due: list[Transition]) -> Operation | None:
+    """Its later batches join the queue behind any backlog, which would delete what it is about to hold."""
+    if names := [each.group for each in due if each.arguments["action"] in (Action.DELETE, REMOVE)]:
+        for hold in Operation.objects.filter(region=region, state=OperationState.RUNNING, action=Action.HOLD):
+            if hold.outcomes.filter(among("journal", names), result=Result.WAITING).exists():
+                return hold
+    return None
 
 
 def _is_out_of_turn(due: Transition, others: list[Timer]) -> bool:

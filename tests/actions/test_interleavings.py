@@ -13,7 +13,7 @@ from journals.catalog.history import list_changes, restore
 from journals.clock import scheduler
 from journals.models import Policy
 from journals.spec.errors import SpecError
-from tests.actions.helpers import act, add_policy, counts, state, stored, waiting
+from tests.actions.helpers import act, add_policy, add_tenant, counts, state, states, stored, waiting
 from tests.support.journals import TESTER, put, spec
 
 NAME = "shop/orders"
@@ -56,6 +56,17 @@ def test_a_cancel_reaches_a_timer_that_a_dead_worker_had_taken(region, timeline,
     timeline.clock.advance(60)
     scheduler.settle()
     assert (state(NAME), waiting()) == ("active", [])
+
+
+@pytest.mark.parametrize("options", [{"after": "1h", "grace": "0s"}, {"grace": "1h"}])
+def test_overdue_deletions_do_not_overtake_a_hold_that_is_under_way(region, timeline, small_batches, options):
+    add_tenant(region, "acme", 8)
+    act(region, "delete", selector="tenant=acme", **options)
+    timeline.settle()
+    hold = act(region, "hold", selector="tenant=acme").operation
+    timeline.clock.advance(7200)
+    timeline.advance("1m")
+    assert (counts(hold), states("acme/")) == ({"done": 8}, {"active"})
 
 
 def test_undoing_a_hold_leaves_a_later_hold(region, bulk, undo):
