@@ -169,6 +169,16 @@ def undo(operation: Operation, *, actor: Actor, reason: str | None = "") -> Oper
     return confirm(preview_undo(operation, actor=actor, reason=reason), actor=actor)
 
 
+def undo_revision(
+    region: Region, revision: int, *, actor: Actor, reason: str | None = "", preview: bool = False
+) -> Operation:
+    """Undoing a creation deletes with no grace, which a mistyped number must not do: that stays a preview."""
+    operation = preview_undo_revision(region, revision, actor=actor, reason=reason)
+    if preview or Change.objects.filter(region=region, revision=revision, state_before="").exists():
+        return operation
+    return confirm(operation, actor=actor)
+
+
 def key_of(operation: Operation) -> str:
     return f"operation/{operation.pk}"
 

@@ -73,13 +73,7 @@ def restore_journal(shell: Shell) -> None:
 
 def undo(shell: Shell) -> None:
     """Take back everything that one revision did, such as a YAML tree that deleted the wrong journals."""
-    region = shell.find_region()
-    operation = operations.preview_undo_revision(
-        region, shell.revision, actor=shell.actor, reason=shell.reason
+    operation = operations.undo_revision(
+        shell.find_region(), shell.revision, actor=shell.actor, reason=shell.reason, preview=shell.preview
     )
-    # Undoing a creation deletes with no grace, which a mistyped number must not do.
-    creates = list_changes(actor=shell.actor, region=region).filter(revision=shell.revision, state_before="")
-    if shell.preview or creates.exists():
-        print_preview(shell, operation)
-    else:
-        see_through(shell, operations.confirm(operation, actor=shell.actor))
+    (see_through if operation.started_at else print_preview)(shell, operation)
