@@ -45,7 +45,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def medians(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Median seconds of each. They take turns, after one unmeasured round, so that noise falls on all alike."""
+    """Median seconds of each, after one unmeasured round. They take turns, so noise falls on all alike."""
     timings = [[seconds(rival) for rival in rivals] for _ in range(rounds + 1)]
     return [statistics.median(column) for column in zip(*timings[1:], strict=True)]
 

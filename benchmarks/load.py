@@ -1,4 +1,4 @@
-"""Fills a region with generated journals: `python -m benchmarks.load COUNT`, in an installation's environment."""
+"""Fills a region of the installation that the environment names with generated journals."""
 
 import argparse
 import os

@@ -32,14 +32,13 @@ class Table:
         self._interfaces = interfaces
         heading(title, *interfaces)
 
-    def time(
-        self, title: str, feature: str, arguments: Callable[[str], Sequence[Any]], rounds: int = 3
-    ) -> None:
-        """`arguments` is given the interface's name, and is not timed."""
+    def time(self, title: str, feature: str, *arguments: Any, rounds: int = 3) -> None:
+        """An argument that is a function is called, untimed, with the interface's name, for each call."""
         cells = []
         for name, interface in self._interfaces.items():
             call = getattr(interface, feature, None)
-            timings = [seconds(partial(call, *arguments(name))) for _ in range(rounds)] if call else []
+            given = ([each(name) if callable(each) else each for each in arguments] for _ in range(rounds))
+            timings = [seconds(partial(call, *values)) for values in given] if call else []
             cells.append(duration(statistics.median(timings)) if timings else "")
         row(title, *cells)
 
@@ -72,7 +71,7 @@ def measure(database: str, size: int) -> None:
             table = Table(f"{size:,} journals, {database}", interfaces)
             _time_catalog(table, size)
             with _writing(grpc.grpc_address, start=2 * size + 10_000):
-                table.time("Search by a label, during writes", "search", lambda _: ["shard=s07"])
+                table.time("Search by a label, during writes", "search", "shard=s07")
             _time_lifecycle(table, api.rest)
             [each] = medians(lambda: [client.list() for client in small_regions], rounds=3)
             row(f"List each of {len(small_regions)} regions of 100", "", "", "", "", duration(each))
@@ -81,7 +80,7 @@ def measure(database: str, size: int) -> None:
 def _time_catalog(table: Table, size: int) -> None:
     tree = tree_of(list(make_edits(size, SHAPE)))
     for title, feature in [("Plan a YAML file of them all", "plan_tree"), ("Apply that file", "apply_tree")]:
-        table.time(title, feature, lambda name: ["default" if name == "Shell" else name, tree], rounds=1)
+        table.time(title, feature, lambda name: "default" if name == "Shell" else name, tree, rounds=1)
     unique = dict(labels_of(make_spec(7, SHAPE)))["example.com/id"]
     for title, selector in {
         "a label (1%)": "tenant=t007",
@@ -91,26 +90,24 @@ def _time_catalog(table: Table, size: int) -> None:
         "exclusion alone (25%)": "env notin (prod, staging)",
         "exclusion alone (none)": "!tenant",
     }.items():
-        table.time(f"Search by {title}", "search", lambda _, selector=selector: [selector])  # type: ignore[misc]
-    table.time("Read everything", "export_json", lambda _: [], rounds=3 if size < 10_000 else 1)
-    table.time("Export everything as YAML", "export_yaml", lambda _: [], rounds=1)
+        table.time(f"Search by {title}", "search", selector)
+    table.time("Read everything", "export_json", rounds=3 if size < 10_000 else 1)
+    table.time("Export everything as YAML", "export_yaml", rounds=1)
     starts = itertools.count(size, 127)
-    table.time("Create 127 journals", "create", lambda _: [list(make_edits(127, SHAPE, next(starts)))])
+    table.time("Create 127 journals", "create", lambda _: list(make_edits(127, SHAPE, next(starts))))
 
 
 def _time_lifecycle(table: Table, rest: Rest) -> None:
-    for title, feature in [
-        ("Schedule an action", "schedule"),
-        ("Cancel it", "cancel"),
-        ("History", "history"),
-    ]:
-        numbers = itertools.count()
-        table.time(title, feature, lambda _, numbers=numbers: [journal_name(next(numbers))])  # type: ignore[misc]
-    table.time("Preview freezing 50%", "preview", lambda _: ["env=prod"], rounds=1)
-    tenants = map(tenant, itertools.count())
-    table.time("Freeze 1%, to the end", "freeze", lambda _: [f"tenant={next(tenants)}"])
+    for title, feature in ("Schedule an action", "schedule"), ("Cancel it", "cancel"), ("History", "history"):
+        table.time(title, feature, _each_of(map(journal_name, itertools.count())))
+    table.time("Preview freezing 50%", "preview", "env=prod", rounds=1)
+    table.time("Freeze 1%, to the end", "freeze", _each_of(f"tenant={tenant(n)}" for n in itertools.count()))
     policy = rest.post("policies/", name="tidy", selector="env=dev", action="freeze", after="7d")
-    table.time("Simulate a policy on 25%", "simulate", lambda _: [policy], rounds=1)
+    table.time("Simulate a policy on 25%", "simulate", policy, rounds=1)
+
+
+def _each_of(values: Iterator[str]) -> Callable[[str], str]:
+    return lambda _: next(values)
 
 
 @contextmanager

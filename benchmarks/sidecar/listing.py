@@ -32,7 +32,7 @@ def compare(label: str, targets: list[Target], work: Callable[[Target], object],
 def compare_writing(
     label: str, targets: list[Target], timed: Callable[[Target, int], float], rounds: int
 ) -> None:
-    """One server after the other: Gazette reassigns its journals after a write, and would slow the next in turn."""
+    """One server after the other, since Gazette goes on reassigning journals after a write has returned."""
     timings = []
     for target in targets:
         target.reconnect()

@@ -47,7 +47,7 @@ class Target:
         self.connection = self.connect()
 
     def settle(self) -> None:
-        """Wait, for up to half a minute, until the work that writes left behind no longer loads the machine."""
+        """Wait, for up to half a minute, until what earlier writes set off no longer loads the machine."""
         for _ in range(60):
             idle = _idle_seconds()
             time.sleep(0.5)

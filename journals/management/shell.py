@@ -3,11 +3,9 @@
 import argparse
 import getpass
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -40,9 +38,7 @@ class Shell(argparse.Namespace):
     def read_file(self, path: str, limit: int) -> bytes:
         """At most one byte past the limit, which is enough for the reader to refuse it."""
         try:
-            if path == "-":
-                return sys.stdin.buffer.read(limit + 1)
-            with Path(path).open("rb") as file:
+            with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
                 return file.read(limit + 1)
         except OSError as error:
             raise CommandError(f"cannot read {path}: {error.strerror}") from None
