@@ -22,7 +22,7 @@ from journals.catalog.errors import CatalogError
 from journals.catalog.users import ROLE_GROUPS
 from journals.templatetags.almanac import counted
 from lifecycle import admin as lifecycle_admin
-from lifecycle.models import State, Transition
+from lifecycle.models import Transition
 
 admin.site.unregister([User, Group, AuthToken, Transition])
 
@@ -82,12 +82,7 @@ class TransitionAdmin(lifecycle_admin.TransitionAdmin):
         """Deleting the row alone would leave a journal deleting for ever, or an operation half done."""
         actor = actor_of(request)
         timers: list[Any] = list(list_timers(actor=actor).filter(pk__in=queryset))
-        chores = queryset.exclude(id__any_of=[timer.pk for timer in timers])
-        if chores.exclude(state=State.FAILED).exists():
-            self.message_user(
-                request, "Almanac's own work can be cancelled only once it has failed.", messages.WARNING
-            )
-        super().cancel_transitions(request, chores.filter(state=State.FAILED))
+        super().cancel_transitions(request, queryset.exclude(id__any_of=[timer.pk for timer in timers]))
         try:
             if count := cancel_timers(timers, actor=actor):
                 self.message_user(request, f"Cancelled {counted(count, 'transition')}.", messages.SUCCESS)

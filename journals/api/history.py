@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from journals.actions.operations import confirm, preview_undo_revision
+from journals.actions.operations import undo_revision
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, id_field, reason_field
 from journals.api.operations import ReceiptSerializer, UndoSerializer, receipt_for
@@ -65,10 +65,11 @@ class Restore(Endpoint):
 class Undo(Endpoint):
     @call("undo_revision", Role.OPERATOR, body=UndoRevisionSerializer, returns=ReceiptSerializer, status=202)
     def post(self) -> Any:
-        """Take back a whole revision, such as one apply, with an operation."""
-        body = self.body
-        undo = preview_undo_revision(self.region, body["revision"], actor=self.actor, reason=body["reason"])
-        return receipt_for(self, undo if body["preview"] else confirm(undo, actor=self.actor))
+        """Take back a whole revision, such as one apply, with an operation.
+
+        If the revision created journals, the operation waits to be confirmed, since it deletes them at once.
+        """
+        return receipt_for(self, undo_revision(self.region, actor=self.actor, **self.body))
 
 
 def _show(change: Change) -> dict[str, Any]:

@@ -1,11 +1,9 @@
-from importlib.resources import files
-
 import pytest
 
+from journals.actions.demo import load_demo
 from journals.actions.forecasts import simulate
 from journals.actions.policy_files import export_policies, import_policies
 from journals.actions.selectors import save_selector
-from journals.catalog.demo import load_demo
 from journals.catalog.regions import add_region
 from journals.models import Policy
 from journals.spec.errors import SpecError
@@ -58,8 +56,6 @@ def test_one_bad_policy_fails_the_file_and_gives_its_line(region, entry, message
 
 def test_the_example_policies_match_the_example_journals_and_only_preview(region):
     load_demo()
-    policies = import_policies(
-        region, (files("journals") / "examples/policies.yaml").read_bytes(), actor=TESTER
-    )
+    policies = Policy.objects.all()
     assert {policy.status for policy in policies} == {"preview"}
     assert all(simulate(policy, actor=TESTER).matched for policy in policies)

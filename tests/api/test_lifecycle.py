@@ -116,6 +116,9 @@ def test_policies_go_out_and_come_back_as_yaml(api):
 
 def test_a_whole_apply_can_be_undone(api, region, timeline):
     revision = put(region, spec("ads/clicks"), spec(NAMES[0], env="prod"))
-    api.post("history/undo/", {"revision": revision})
+    operation = api.post("history/undo/", {"revision": revision})["operation"]
+    timeline.settle()
+    assert "ads/clicks" in api.all("journals/", "name")  # undoing a creation waits to be confirmed
+    api.post(f"operations/{operation['id']}/confirm/", {})
     timeline.settle()
     assert api.all("journals/?selector=env=qa&state=active", "name") == NAMES

@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from journals.actions.demo import load_demo
 from journals.catalog.access import Actor, Scope
 from journals.catalog.applying import apply, plan_apply
-from journals.catalog.demo import load_demo
 from journals.catalog.errors import Conflict, Forbidden, NotFound, Refused
 from journals.catalog.reads import find_journal, select
 from journals.catalog.regions import add_region
