@@ -152,7 +152,9 @@ class Admin:
         self._page("journal/action/", {"go": "", "action": "freeze", "after": "7d"}, journal=name)
 
     def cancel(self, name: str) -> None:
-        self._page("journal/action/", {"go": "", "action": "cancel"}, journal=name)
+        preview = self._page("journal/action/", journal=name, action="cancel")
+        [previewed] = re.findall(r'name="previewed" value="([^"]+)"', preview.text)
+        self._page("journal/action/", {"go": "", "action": "cancel", "previewed": previewed}, journal=name)
 
     def history(self, name: str) -> None:
         self._page("change/", journal=name)

@@ -1,11 +1,10 @@
 """A journal as the index holds it: encoded once, so that a listing only joins bytes."""
 
-import sys
 from functools import lru_cache
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from journals.spec.journal_pb2 import JournalSpec, ListResponse, ListResponseV2, Route
-from journals.spec.labels import Labels, labels_of
 
 NO_ROUTE = Route(primary=-1)
 
@@ -13,6 +12,10 @@ NO_ROUTE = Route(primary=-1)
 _LIST_JOURNALS = b"\x1a"
 _JOURNAL_SPEC = b"\x0a"
 _V2_SPEC = b"\x1a"
+
+_name, _value = attrgetter("name"), attrgetter("value")
+
+Texts = tuple[str, ...]
 
 
 class Trailer(NamedTuple):
@@ -26,11 +29,16 @@ class Trailer(NamedTuple):
 
 class Entry(NamedTuple):
     name: str
-    labels: Labels
+    # Apart, because pairs would cost an object for each value that no other journal has.
+    label_names: Texts
+    label_values: Texts
     # One element of ListResponse.journals, tag included.
     encoded: bytes
     spec_offset: int
     trailer: Trailer
+
+    def is_labelled_like(self, other: "Entry") -> bool:
+        return self.label_names == other.label_names and self.label_values == other.label_values
 
     def sized_spec(self) -> bytes:
         return self.encoded[self.spec_offset : -len(self.trailer.in_list)]
@@ -40,12 +48,14 @@ class Entry(NamedTuple):
 
     def with_route(self, route: bytes) -> "Entry":
         trailer = _trailer(self.trailer.mod_revision, self.trailer.create_revision, route)
-        return _assemble(self.name, self.labels, self.sized_spec(), trailer)
+        return _assemble(self.name, self.label_names, self.label_values, self.sized_spec(), trailer)
 
 
 def make_entry(name: str, spec: bytes, mod_revision: int, create_revision: int, route: bytes) -> Entry:
-    labels = tuple(map(_shared_label, labels_of(JournalSpec.FromString(spec))))
-    return _assemble(name, labels, varint(len(spec)) + spec, _trailer(mod_revision, create_revision, route))
+    labels = JournalSpec.FromString(spec).labels.labels[:]
+    names, values = _shared(tuple(map(_name, labels))), tuple(map(_shared, map(_value, labels)))
+    trailer = _trailer(mod_revision, create_revision, route)
+    return _assemble(name, names, values, varint(len(spec)) + spec, trailer)
 
 
 @lru_cache(maxsize=4096)
@@ -53,9 +63,11 @@ def varint(number: int) -> bytes:
     return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
-def _assemble(name: str, labels: Labels, sized_spec: bytes, trailer: Trailer) -> Entry:
+def _assemble(
+    name: str, label_names: Texts, label_values: Texts, sized_spec: bytes, trailer: Trailer
+) -> Entry:
     head = _LIST_JOURNALS + varint(1 + len(sized_spec) + len(trailer.in_list)) + _JOURNAL_SPEC
-    return Entry(name, labels, head + sized_spec + trailer.in_list, len(head), trailer)
+    return Entry(name, label_names, label_values, head + sized_spec + trailer.in_list, len(head), trailer)
 
 
 @lru_cache(maxsize=16384)
@@ -67,5 +79,6 @@ def _trailer(mod_revision: int, create_revision: int, encoded_route: bytes) -> T
 
 
 @lru_cache(maxsize=16384)
-def _shared_label(label: tuple[str, str]) -> tuple[str, str]:
-    return sys.intern(label[0]), label[1]
+def _shared(value: Any) -> Any:
+    """An equal object that other journals already hold, if there is a recent one."""
+    return value

@@ -32,14 +32,12 @@ class Page:
     @cached_property
     def masks(self) -> dict[str, dict[str, int]]:
         """By label name, then value."""
-        by_label: dict[tuple[str, str], int] = {}
-        for bit, entry in zip(_BITS, self.entries, strict=False):
-            for label in entry.labels:
-                # A value on one journal shares its bit, which matters when every value differs.
-                by_label[label] = by_label[label] | bit if label in by_label else bit
         masks: dict[str, dict[str, int]] = defaultdict(dict)
-        for (name, value), mask in by_label.items():
-            masks[name][value] = mask
+        for bit, entry in zip(_BITS, self.entries, strict=False):
+            for name, value in zip(entry.label_names, entry.label_values, strict=True):
+                by_value = masks[name]
+                # A value on one journal shares its bit, which matters when every value differs.
+                by_value[value] = by_value[value] | bit if value in by_value else bit
         return dict(masks)
 
     def position(self, name: str) -> int:
@@ -80,7 +78,7 @@ class Page:
             position = bisect_left(entries, name, key=_name)
             found = position < len(entries) and entries[position].name == name
             masks_hold = (
-                masks_hold and found and entry is not None and entry.labels == entries[position].labels
+                masks_hold and found and entry is not None and entry.is_labelled_like(entries[position])
             )
             entries[position : position + found] = [entry] if entry else []
         if not 0 < len(entries) <= 2 * PAGE_SIZE:
