@@ -43,7 +43,7 @@ def list_messages(runs: Runs) -> Iterator[bytes]:
     parts: list[bytes] = []
     size = 0
     for run in runs:
-        for part in _joined(run):
+        for part in _joined(list(map(_encoded, run))):
             parts.append(part)
             size += len(part)
             if size >= MESSAGE_BYTES:
@@ -69,10 +69,14 @@ def observed_message(revision: int) -> bytes:
     return ListResponseV2(observed_revision=revision).SerializeToString()
 
 
-def _joined(run: Sequence[Entry]) -> Iterator[bytes]:
-    parts = list(map(_encoded, run))
-    if len(run) == 1 or sum(map(len, parts)) <= MESSAGE_BYTES:
-        yield b"".join(parts)
-    else:
-        yield from _joined(run[: len(run) // 2])
-        yield from _joined(run[len(run) // 2 :])
+def _joined(parts: list[bytes]) -> Iterator[bytes]:
+    """In pieces of about a message. The first journal's size is the guess, which spares a pass over all."""
+    step = MESSAGE_BYTES // len(parts[0]) + 1
+    for start in range(0, len(parts), step):
+        joined = b"".join(piece := parts[start : start + step])
+        if len(joined) <= 2 * MESSAGE_BYTES or len(piece) == 1:
+            yield joined
+        else:
+            del joined
+            yield from _joined(piece[: len(piece) // 2])
+            yield from _joined(piece[len(piece) // 2 :])

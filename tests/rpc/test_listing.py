@@ -52,7 +52,7 @@ def test_an_empty_region_sends_just_a_header_that_gazette_accepts(stub, method, 
 
 
 def test_list_and_batched_v2_pack_the_same_journals_into_small_messages(region, stub):
-    specs = large_specs(150)
+    specs = [spec("a/small"), *large_specs(150)]
     created = put(region, *specs)
     specs[0].replication = 2
     modified = put(region, specs[0])
