@@ -1,14 +1,9 @@
 """The test's side of `drill`, and a small client of the sidecar."""
 
-import time
-
-import grpc
-import psycopg
-
 from journals.spec import journal_pb2 as pb
-from journals.spec.tokens import Capability, Claims, parse_keys, sign
+from tests.support.grpc_stub import Stub
 from tests.support.journals import spec
-from tests.support.servers import SECRETS, wait_until
+from tests.support.servers import wait_until
 
 DRILL = {"DJANGO_SETTINGS_MODULE": "tests.project.drill.settings"}
 HOOK = {"ALMANAC_DRAIN_HOOK": "tests.project.drill.work.hook"}
@@ -34,36 +29,25 @@ def begin_shutdown(child):
     wait_until(lambda: child.events("process.stopping"))
 
 
-def query(installation, sql):
-    with psycopg.connect(installation.environment["DATABASE_URL"]) as connection:
-        return [row[0] for row in connection.execute(sql)]
-
-
 def committed_keys(installation):
-    return sorted(
-        query(installation, "SELECT split_part(name, ' ', 1) FROM auth_group WHERE name ~ ' [0-9a-f]{32}$'")
-    )
+    sql = "SELECT split_part(name, ' ', 1) FROM auth_group WHERE name ~ ' [0-9a-f]{32}$'"
+    return sorted(key for (key,) in installation.query(sql))
 
 
 class Client:
     """Its window is small and fixed, so that a listing which is not read stalls."""
 
     def __init__(self, address):
-        options = [("grpc.http2.bdp_probe", 0), ("grpc.use_local_subchannel_pool", 1)]
-        self.channel = grpc.insecure_channel(address, options)
-        claims = Claims(Capability.LIST | Capability.APPLY, time.time() + 3600)
-        token = sign(claims, parse_keys(SECRETS["ALMANAC_AUTH_KEYS"])[0])
-        self._call = {"metadata": [("authorization", f"Bearer {token}")], "timeout": 120}
+        self._stub = Stub(address, options=[("grpc.http2.bdp_probe", 0)])
+        self.channel = self._stub.channel
 
     def create(self, count):
-        request = pb.ApplyRequest()
-        for number in range(count):
-            request.changes.add(upsert=spec(f"drill/{number:05}", padding="x" * 1000))
-        self.channel.unary_unary("/protocol.Journal/Apply")(request.SerializeToString(), **self._call)
+        specs = [spec(f"drill/{number:05}", padding="x" * 1000) for number in range(count)]
+        self._stub.apply(pb.ApplyRequest(changes=[{"upsert": each} for each in specs]))
 
     def list(self, **fields):
-        call = self.channel.unary_stream("/protocol.Journal/ListV2", None, pb.ListResponseV2.FromString)
-        return call(pb.ListRequestV2(**fields).SerializeToString(), **self._call)
+        request = pb.ListRequestV2(**fields).SerializeToString()
+        return self._stub.stream("ListV2", request, pb.ListResponseV2.FromString, timeout=120)
 
     def __enter__(self):
         return self

@@ -3,7 +3,7 @@ import socket
 
 import psycopg
 
-from tests.project.drills import HOOK, begin_shutdown, notes, query
+from tests.project.drills import HOOK, begin_shutdown, notes
 from tests.support.servers import wait_until
 from tests.support.serving import Serving
 
@@ -23,6 +23,6 @@ def test_a_second_signal_ends_a_link_that_waits_for_the_database(production):
         psycopg.connect(production.environment["DATABASE_URL"]) as database,
     ):
         database.execute("LOCK journals_region")
-        wait_until(lambda: query(production, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        wait_until(lambda: production.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
         begin_shutdown(server)
         assert server.stop() == -signal.SIGTERM

@@ -6,7 +6,7 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.project.drills import DRILL, Client, committed_keys, count_journals, query
+from tests.project.drills import DRILL, Client, committed_keys, count_journals
 from tests.support.servers import wait_until
 from tests.support.serving import Serving
 
@@ -63,7 +63,7 @@ def test_a_rolling_restart_fails_no_request_and_runs_each_transition_once(produc
         finished.set()
         statuses, counts = scheduling.result(), listing.result()
         wait_until(
-            lambda: not query(production, "SELECT 1 FROM lifecycle_transition WHERE scheduler = 'drill'")
+            lambda: not production.query("SELECT 1 FROM lifecycle_transition WHERE scheduler = 'drill'")
         )
 
     print(f"{len(statuses)} requests and transitions, {len(counts)} listings")

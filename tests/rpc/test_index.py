@@ -1,8 +1,6 @@
 """SQL, the index and the selector itself must agree on every match."""
 
-import json
 from itertools import groupby
-from pathlib import Path
 
 from django.db import transaction
 from hypothesis import given, settings
@@ -15,6 +13,7 @@ from journals.rpc.index import Index
 from journals.spec.errors import SpecError
 from journals.spec.labels import labels_of
 from journals.spec.selectors import parse_selector
+from tests.spec.answers import rows
 from tests.support.journals import TESTER, put, spec
 
 NAMES = st.builds(
@@ -77,12 +76,9 @@ def test_sql_and_the_index_select_what_the_selector_matches(db, small_pages, bat
 
 
 def test_sql_and_the_index_give_gazettes_answers(db):
-    rows = map(
-        json.loads, next(Path(__file__).parents[1].glob("spec/**/matches.jsonl")).read_text().splitlines()
-    )
     journal_of = lambda row: (row["name"], row["labels"] or [])  # noqa: E731
     region = Region.objects.get()
-    for (name, labels), group in groupby(sorted(rows, key=journal_of), journal_of):
+    for (name, labels), group in groupby(sorted(rows("matches"), key=journal_of), journal_of):
         journal = spec(name, map(tuple, labels))
         put(region, journal)
         for row in group:

@@ -1,7 +1,6 @@
 import base64
 import json
 import time
-from pathlib import Path
 
 import grpc
 import jwt
@@ -13,12 +12,13 @@ from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
 from journals.spec.selectors import parse_selector
 from journals.spec.tokens import LEEWAY_SECONDS, Capability, read_claims
+from tests.spec.answers import ANSWERS
 from tests.support.grpc_stub import make_token
 from tests.support.journals import put, spec
 from tests.support.servers import wait_until
 
 OTHER_KEY = base64.b64encode(b"another key, which this installation does not know").decode()
-GAZETTE_CLAIMS = json.loads(next(Path(__file__).parents[1].glob("spec/**/claims.json")).read_text())
+GAZETTE_CLAIMS = json.loads((ANSWERS / "claims.json").read_text())
 
 
 def signed(algorithm="HS256", **claims):

@@ -1,8 +1,13 @@
 """An installation of Almanac driven from outside, through manage.py, as its users drive it."""
 
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from typing import Any
+
+import psycopg
 
 from tests.support.servers import ROOT, SECRETS, clean_environment
 
@@ -31,3 +36,11 @@ class Installation:
         if check and result.returncode:
             raise AssertionError(f"{arguments} exited {result.returncode}: {result.stderr}")
         return result
+
+    def query(self, sql: str) -> list[Any]:
+        url = self.environment.get("DATABASE_URL")
+        connection: Any = (
+            psycopg.connect(url) if url else sqlite3.connect(self.folder / "data/almanac.sqlite3")
+        )
+        with closing(connection):
+            return list(connection.execute(sql))

@@ -1,13 +1,10 @@
 """Mixed writes from several interfaces at once, and what must be true after them."""
 
 import itertools
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import grpc
-import psycopg
 import requests
 
 from journals.client import Client
@@ -18,15 +15,6 @@ from tests.support.grpc_stub import make_token
 from tests.support.journals import spec
 from tests.support.rest import Rest
 from tests.support.servers import wait_until
-
-
-def query(installation, sql):
-    if url := installation.environment.get("DATABASE_URL"):
-        connection = psycopg.connect(url)
-    else:
-        connection = sqlite3.connect(installation.folder / "data/almanac.sqlite3")
-    with closing(connection):
-        return connection.execute(sql).fetchall()
 
 
 class Load:
@@ -101,12 +89,9 @@ class Load:
     def check(self):
         """Waits for the workers, checks the database, and returns its journals as a sidecar lists them."""
         waiting = "SELECT 1 FROM lifecycle_transition WHERE scheduler = 'journals'"
-        wait_until(lambda: not query(self.installation, waiting), timeout=180, interval=0.1)
-        rows = query(
-            self.installation, "SELECT name, encoded_spec, mod_revision, state FROM journals_journal"
-        )
-        history = query(
-            self.installation,
+        wait_until(lambda: not self.installation.query(waiting), timeout=180, interval=0.1)
+        rows = self.installation.query("SELECT name, encoded_spec, mod_revision, state FROM journals_journal")
+        history = self.installation.query(
             "SELECT journal, encoded_after, revision, action FROM journals_change ORDER BY revision",
         )
         stored = {name: (encoded, revision) for name, encoded, revision, _ in rows}

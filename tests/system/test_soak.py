@@ -11,7 +11,7 @@ from tests.support.journals import spec
 from tests.support.rest import admin_token
 from tests.support.servers import Postgres, wait_until
 from tests.support.serving import Serving
-from tests.system.load import Load, as_stored, query
+from tests.system.load import Load, as_stored
 
 # Each round kills a worker and a sidecar, and restarts Redis and PostgreSQL.
 ROUNDS = int(os.environ.get("ALMANAC_TEST_SOAK_ROUNDS", "1"))
@@ -39,7 +39,7 @@ def test_nothing_acknowledged_is_lost_while_every_part_fails_in_turn(tmp_path, r
         with load:
             load.wait_for_more(100)
             assert not load.failures
-            memory, connections = resident_megabytes(steady.pid), query(installation, CONNECTIONS)[0][0]
+            memory, connections = resident_megabytes(steady.pid), installation.query(CONNECTIONS)[0][0]
             for _ in range(ROUNDS):
                 worker.kill()
                 sidecar.kill()
@@ -57,7 +57,7 @@ def test_nothing_acknowledged_is_lost_while_every_part_fails_in_turn(tmp_path, r
         assert [as_stored(client.list().journals) for client in clients] == [stored, stored]
         assert views == [stored]
         # Threads connect when they are first needed, so a few more may have by now.
-        assert query(installation, CONNECTIONS)[0][0] <= connections + 8
+        assert installation.query(CONNECTIONS)[0][0] <= connections + 8
         assert resident_megabytes(steady.pid) < memory + 30
 
 
