@@ -1,3 +1,4 @@
+import itertools
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from journals.spec.labels import labels_of
 from journals.spec.selectors import parse_selector
 from tests.support.grpc_stub import make_token
 from tests.support.journals import put, remove, spec
+from tests.support.servers import wait_until
 
 
 def until_observed(stream):
@@ -245,3 +247,19 @@ def test_a_watchers_view_equals_the_listing_at_every_revision(
         if revision in views:
             assert views[revision] == {n: s for n, s in catalog.items() if s and matches(n, labels_of(s))}
     assert max(views) == max(written)
+
+
+def test_on_postgres_a_sidecar_hears_of_commits_without_polling(region, start_sidecar, monkeypatch):
+    monkeypatch.setitem(replicas.POLL_SECONDS, "postgresql", 3600)
+    stream = start_sidecar().stub().list_v2(watch=True)
+    until_observed(stream)
+    numbers = itertools.count()
+
+    with ThreadPoolExecutor() as pool:
+        hearing = pool.submit(next, (r.spec.name for r in stream if r.HasField("spec")))
+        try:  # it may not be listening yet, so write until it has heard
+            wait_until(lambda: put(region, spec(f"shop/{next(numbers)}")) and hearing.done())
+        finally:
+            stream.cancel()
+
+    assert hearing.result() == "shop/0"

@@ -1,5 +1,8 @@
 import json
+import os
+import pty
 import signal
+import subprocess
 
 from tests.support.grpc_stub import Stub
 from tests.support.servers import ROOT, wait_until
@@ -52,3 +55,16 @@ def test_a_bad_file_is_one_line_and_writes_nothing(installation):
     assert result.returncode == 1
     assert all(part in line for part in ("line 21", "scratch/load-test", "replication", "7", "1 to 5"))
     assert installation.run("journals", "list", "-o", "json").stdout == ""
+
+
+def test_apply_shows_progress_only_on_a_terminal(standalone):
+    screen, terminal = pty.openpty()
+    command = standalone.command("journals", "apply", EXAMPLES)
+
+    subprocess.run(command, env=standalone.environment | {"TERM": "xterm"}, stderr=terminal, check=True)
+
+    os.set_blocking(screen, False)
+    assert b"100%" in os.read(screen, 65536)
+    assert standalone.run("journals", "apply", EXAMPLES, "--overwrite").stderr == ""
+    os.close(screen)
+    os.close(terminal)
