@@ -13,6 +13,8 @@ from django.conf import settings
 from django.db import transaction
 from django.utils.module_loading import import_string
 
+from lifecycle.clock import database_time
+
 if TYPE_CHECKING:
     from celery import Celery
 
@@ -38,14 +40,14 @@ def time_of(bucket: int) -> datetime:
 
 
 def ring_after_commit(scheduler: str, moments: Iterable[datetime]) -> None:
-    horizon = datetime.fromtimestamp(time.time() + HORIZON_SECONDS, UTC)
+    horizon = database_time.now() + timedelta(seconds=HORIZON_SECONDS)
     soon = {moment for moment in moments if moment <= horizon}
     if soon and (worker_app or _app_path()):
         transaction.on_commit(partial(ring, scheduler, soon))
 
 
 def ring(scheduler: str, moments: Iterable[datetime]) -> None:
-    now = bucket_of(datetime.now(UTC))
+    now = bucket_of(database_time.now())
     _publisher.add(scheduler, {max(bucket_of(moment), now) for moment in moments})
 
 
@@ -54,7 +56,7 @@ def _app_path() -> str:
 
 
 def _publish(app: "Celery", scheduler: str, bucket: int) -> None:
-    eta = time_of(bucket) - HEAD_START
+    eta = time_of(bucket) - HEAD_START + database_time.skew()  # Celery goes by the system clock
     is_due = eta <= datetime.now(UTC)
     app.send_task(
         WAKE_TASK, (scheduler, bucket), eta=None if is_due else eta, retry=False, ignore_result=True
@@ -76,7 +78,7 @@ class _Publisher:
     def add(self, scheduler: str, buckets: set[int]) -> None:
         with self._changed:
             # An alarm whose time has come may have rung before the caller committed.
-            now = bucket_of(datetime.now(UTC) + HEAD_START)
+            now = bucket_of(database_time.now() + HEAD_START)
             self._armed = {alarm for alarm in self._armed if alarm[0] > now}
             if not (new := {(bucket, scheduler) for bucket in buckets} - self._armed):
                 return

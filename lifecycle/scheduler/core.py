@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from lifecycle.clock import Clock, Delay, MockClock, as_timedelta, require_aware
+from lifecycle.clock import Clock, Delay, as_timedelta, require_aware
 from lifecycle.models import Pause, State, TransitionQuerySet
 from lifecycle.scheduler import settling, store
 from lifecycle.scheduler.activity import Activity
@@ -26,7 +26,7 @@ from lifecycle.scheduler.entries import (
     encode_arguments,
     scoped_key,
 )
-from lifecycle.scheduler.handlers import Handler
+from lifecycle.scheduler.handlers import Destination, Handler
 from lifecycle.scheduler.lateness import Lateness
 from lifecycle.scheduler.queue import Queue
 from lifecycle.scheduler.runner import Runner, active_handlers
@@ -66,6 +66,7 @@ class Scheduler:
         self.queue = Queue(name, Clock())
         self.activity = Activity()
         self.lateness = Lateness()
+        self.runner = Runner(self.queue, self.activity, self.lateness)
         self._registered: dict[HandlerOrName, Handler] = {}
         self._discards_new_work = False
         if clock:
@@ -79,8 +80,7 @@ class Scheduler:
     @clock.setter
     def clock(self, clock: Clock) -> None:
         self.queue.clock = clock
-        if isinstance(clock, MockClock) and self not in clock.schedulers:
-            clock.schedulers.append(self)
+        clock.attach(self)
 
     @property
     def transitions(self) -> TransitionQuerySet:
@@ -92,6 +92,7 @@ class Scheduler:
         *,
         batch: int | None = None,
         lease: Delay | None = None,
+        destination: Destination = "region",
         max_attempts: int = 10,
         protected: bool = False,
     ) -> Callable[[Function], Function]:
@@ -100,6 +101,8 @@ class Scheduler:
         It is given a Transition, inside the transaction that deletes it. With `batch` it is given a list of
         up to that many, of one region, and may return exceptions by key for those that it could not do.
         With `lease` it is called outside any transaction, and again if it has not returned in that time.
+        That is for calls to outside systems: a worker makes them on threads of their own, a few at a time
+        for each value of the transitions' `destination` field.
         With `protected` the admin page does not cancel it, since its app relies on its running.
         """
         check_text("a handler's name", name, MAX_NAME_BYTES)
@@ -109,9 +112,8 @@ class Scheduler:
                 raise ValueError(f"scheduler {self.name!r} needs a new name for each handler, not {name!r}")
             if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
                 raise TypeError(f"handler {name!r} must be a plain function, not async or a generator")
-            handler = Handler(
-                name, function, batch, None if lease is None else as_timedelta(lease), max_attempts, protected
-            )
+            length = None if lease is None else as_timedelta(lease)
+            handler = Handler(name, function, batch, length, destination, max_attempts, protected)
             self.queue.handlers[name] = self._registered[name] = handler
             self._registered.setdefault(function, handler)
             return function
@@ -133,14 +135,15 @@ class Scheduler:
     ) -> None:
         """Schedule a call, in place of any under `key`. On the real clock a zero delay runs it inline."""
         delay = as_timedelta(delay)
+        connection.ensure_connection()  # through which the clock is read
         entry = Entry(key, self.clock.now() + delay, handler, arguments, region, group)
         registered = self._find(handler)
         # A handler that schedules itself with no delay would otherwise recurse without end.
-        if delay > timedelta(0) or isinstance(self.clock, MockClock) or registered in active_handlers.get():
+        if delay > timedelta(0) or not self.clock.moves_by_itself or registered in active_handlers.get():
             self.schedule_many([entry])
         elif registered.lease and connection.in_atomic_block:
             self.schedule_many([entry])
-            transaction.on_commit(partial(Runner(self).run_next, {"key =": key}), robust=True)
+            transaction.on_commit(partial(self.runner.run_next, {"key =": key}), robust=True)
         else:
             self._run_inline(entry)
 
@@ -214,11 +217,9 @@ class Scheduler:
 
     def settle(self) -> None:
         """Run what is outstanding now: on the real clock by waiting its delays out, on a mock what is due."""
-        settling.settle([self])
+        settling.settle([self.runner])
 
     def advance_and_settle(self, delay: Delay) -> None:
-        if not isinstance(self.clock, MockClock):
-            raise TypeError(f"scheduler {self.name!r} is on the real clock, which cannot be advanced")
         self.clock.advance(delay)
         self.settle()
 
@@ -240,9 +241,9 @@ class Scheduler:
         With `key`, only that transition, taking it back first if its worker has died.
         """
         if key is None:
-            return Runner(self).run_next({})
+            return self.runner.run_next({})
         self.queue.recover()
-        return Runner(self).run_next({"key =": key})
+        return self.runner.run_next({"key =": key})
 
     def _run_inline(self, entry: Entry) -> None:
         with self.activity.working():
@@ -250,7 +251,7 @@ class Scheduler:
                 stored = self._store([entry])
                 taken = [] if self.activity.stopped else self.queue.take({"key =": entry.key})
             if taken:
-                Runner(self).run(taken)
+                self.runner.run(taken)
             elif stored:
                 self.queue.ring(entry.due_at)
 

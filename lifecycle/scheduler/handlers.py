@@ -4,15 +4,18 @@ import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal, get_args
 
 from lifecycle.clock import Delay, as_timedelta
 from lifecycle.models import Transition
+from lifecycle.scheduler.lanes import Lane
 from lifecycle.scheduler.tracing import handler_span
 
 logger = logging.getLogger("lifecycle.scheduler")
 
 Problems = Mapping[str, Exception]
+# The field of a transition that tells one outside system from another.
+Destination = Literal["region", "group"]
 
 
 class Postpone(Exception):
@@ -40,6 +43,7 @@ class Handler:
     function: Callable[[Any], Any]
     batch: int | None
     lease: timedelta | None
+    destination: Destination
     max_attempts: int
     protected: bool
 
@@ -48,12 +52,17 @@ class Handler:
             raise ValueError(f"handler {self.name!r}: batch must be from 1 to 10,000, not {self.batch}")
         if self.lease is not None and self.lease <= timedelta(0):
             raise ValueError(f"handler {self.name!r}: lease must be above zero, not {self.lease}")
+        if self.destination not in get_args(Destination):
+            raise ValueError(f'handler {self.name!r}: destination must be "region" or "group"')
         if self.max_attempts < 1:
             raise ValueError(f"handler {self.name!r}: max_attempts must be 1 or more")
 
     @property
     def shares_commits(self) -> bool:
         return self.batch is None and self.lease is None
+
+    def lane_of(self, transition: Transition) -> Lane:
+        return ("handler", self.name), (self.destination, getattr(transition, self.destination))
 
     def call(self, transitions: list[Transition]) -> Problems:
         """Call the function. The answer is what a batch handler says went wrong, by key."""

@@ -12,10 +12,11 @@ from itertools import takewhile
 from django.db import connection, transaction
 from django.db.models import F
 
-from lifecycle.clock import Clock, MockClock
+from lifecycle.clock import Clock
 from lifecycle.models import Pause, State, Transition, TransitionQuerySet
 from lifecycle.scheduler import alarm, store
 from lifecycle.scheduler.handlers import GiveUp, Handler, Postpone
+from lifecycle.scheduler.lanes import Lane
 
 logger = logging.getLogger("lifecycle.scheduler")
 
@@ -48,18 +49,23 @@ class Queue:
         return self.rows().filter(handler__in=list(self.handlers))
 
     def waiting(
-        self, conditions: Mapping[str, object], *, limit: int, lock: bool = False
+        self, conditions: Mapping[str, object], *, limit: int, lock: bool = False, avoid: Sequence[Lane] = ()
     ) -> list[store.Waiting]:
         """What this process will run once it is due, in order."""
         handlers, now = list(self.handlers), self.clock.now()
-        return store.select_waiting(self.name, handlers, now, conditions, limit=limit, lock=lock)
+        return store.select_waiting(self.name, handlers, now, conditions, limit=limit, lock=lock, avoid=avoid)
 
     def ring(self, *moments: datetime) -> None:
-        if not isinstance(self.clock, MockClock):
+        if self.clock.moves_by_itself:
             alarm.ring_after_commit(self.name, moments)
 
     def take(
-        self, only: Mapping[str, object], *, until: datetime | None = None, call_for_help: bool = False
+        self,
+        only: Mapping[str, object],
+        *,
+        until: datetime | None = None,
+        call_for_help: bool = False,
+        avoid: Sequence[Lane] = (),
     ) -> list[Transition]:
         """The next unit of work: one batch, one lease, one retry, or several that may share a commit.
 
@@ -71,7 +77,7 @@ class Queue:
         inside_callers = connection.in_atomic_block
         with transaction.atomic():
             within_reach = {**only, "run_at <=": max(soon, until or now)}
-            heads = self.waiting(within_reach, limit=TRANSITIONS_PER_COMMIT + 1, lock=True)
+            heads = self.waiting(within_reach, limit=TRANSITIONS_PER_COMMIT + 1, lock=True, avoid=avoid)
             if not heads or heads[0].run_at > soon:
                 return []
             handler, unit = self.handlers[heads[0].handler], self._unit(heads, {**only, "run_at <=": soon})
@@ -88,6 +94,8 @@ class Queue:
             return [first]
         if batch := self.handlers[first.handler].batch:
             alike = {"handler =": first.handler, "region =": first.region, "attempts =": 0}
+            if self.handlers[first.handler].destination == "group":
+                alike['"group" ='] = first.group
             return self.waiting({**due, **alike}, limit=batch, lock=True)
         sharing = takewhile(lambda row: self.handlers[row.handler].shares_commits and not row.attempts, heads)
         return list(sharing)[:TRANSITIONS_PER_COMMIT] or [first]

@@ -3,21 +3,19 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from django.db import connection, transaction
 
 from lifecycle.models import State, Transition
 from lifecycle.scheduler import store
+from lifecycle.scheduler.activity import Activity
 from lifecycle.scheduler.handlers import Handler, Postpone, Problems
-from lifecycle.scheduler.queue import describe
-
-if TYPE_CHECKING:
-    from lifecycle.scheduler.core import Scheduler
+from lifecycle.scheduler.lateness import Lateness
+from lifecycle.scheduler.queue import Queue, describe
 
 logger = logging.getLogger("lifecycle.scheduler")
 
@@ -25,15 +23,24 @@ logger = logging.getLogger("lifecycle.scheduler")
 SHARED_COMMIT_SECONDS = 0.1
 
 active_handlers: ContextVar[tuple[Handler, ...]] = ContextVar("active_handlers", default=())
+_renew_lease: ContextVar[Callable[[], bool]] = ContextVar("renew_lease")
+
+
+def keep_going() -> bool:
+    """For a leased handler to ask between its steps, in its own thread. Asking keeps its lease alive.
+
+    False once its worker is stopping, or has lost the lease. It should then raise Postpone.
+    """
+    return _renew_lease.get(lambda: True)()
 
 
 class Runner:
     """A row is deleted before its handler is called, so the handler may schedule that key again."""
 
-    def __init__(self, scheduler: "Scheduler") -> None:
-        self.queue = scheduler.queue
-        self.activity = scheduler.activity
-        self.lateness = scheduler.lateness
+    def __init__(self, queue: Queue, activity: Activity, lateness: Lateness) -> None:
+        self.queue = queue
+        self.activity = activity
+        self.lateness = lateness
 
     def should_stop(self) -> bool:
         return self.activity.stopped
@@ -134,7 +141,19 @@ class Runner:
                 self.queue.report(unfinished)
 
     def _call_under_lease(self, handler: Handler, transitions: list[Transition]) -> None:
-        problems = self._call(handler, transitions)
+        now, renewed_at, is_own = self.queue.clock.now, self.queue.clock.now(), True
+
+        def renew() -> bool:
+            nonlocal renewed_at, is_own
+            if is_own and handler.lease and now() - renewed_at > handler.lease / 4:
+                renewed_at, is_own = now(), bool(self.queue.renew(transitions, handler))
+            return is_own and not self.should_stop()
+
+        outer = _renew_lease.set(renew)
+        try:
+            problems = self._call(handler, transitions)
+        finally:
+            _renew_lease.reset(outer)
         if finished := [each for each in transitions if each.key not in problems]:
             store.delete_running(finished)
         self.queue.report({each: problems[each.key] for each in transitions if each.key in problems})

@@ -11,6 +11,7 @@ from django.db import connection
 
 from lifecycle.fields import any_of, list_parameter
 from lifecycle.models import UNPAUSED, State, Transition
+from lifecycle.scheduler.lanes import Lane
 
 ROWS_PER_STATEMENT = 5000
 
@@ -50,6 +51,7 @@ class Waiting(NamedTuple):
     id: int
     handler: str
     region: str
+    group: str
     attempts: int
     run_at: datetime
 
@@ -95,21 +97,25 @@ def select_waiting(
     *,
     limit: int,
     lock: bool = False,
+    avoid: Sequence[Lane] = (),
 ) -> list[Waiting]:
     """Unpaused pending rows in order. A condition is a column and an operator, such as "id <="."""
     adapt = connection.ops.adapt_datetimefield_value
     values = [adapt(value) if isinstance(value, datetime) else value for value in (now, *conditions.values())]
+    values += [value for lane in avoid for _, value in lane]
+    avoided = [" AND ".join(f'"{column}" = %s' for column, _ in lane) for lane in avoid]
     locking = "FOR UPDATE SKIP LOCKED" if lock and on_postgres() else ""
     rows = _rows(
-        f"""SELECT id, handler, region, attempts, run_at FROM lifecycle_transition
+        f"""SELECT id, handler, region, "group", attempts, run_at FROM lifecycle_transition
             WHERE state = 'pending' AND scheduler = %s AND handler {any_of("::text[]")} AND {UNPAUSED}
             {"".join(f" AND {condition} %s" for condition in conditions)}
+            {"".join(f" AND NOT ({lane})" for lane in avoided)}
             ORDER BY run_at, id LIMIT {limit:d} {locking}""",
         [scheduler, list_parameter(handlers), *values],
     )
     return [
-        Waiting(id, handler, region, attempts, run_at if run_at.tzinfo else run_at.replace(tzinfo=UTC))
-        for id, handler, region, attempts, run_at in rows
+        Waiting._make([*fields, run_at if run_at.tzinfo else run_at.replace(tzinfo=UTC)])
+        for *fields, run_at in rows
     ]
 
 

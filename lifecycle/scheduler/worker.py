@@ -12,10 +12,11 @@ from celery import bootsteps, shared_task, signals
 from django.db import Error as DatabaseError
 from django.db import connection
 
-from lifecycle.clock import MockClock
+from lifecycle.clock import database_time
 from lifecycle.models import Transition
 from lifecycle.scheduler import alarm, store
 from lifecycle.scheduler.core import Scheduler, schedulers
+from lifecycle.scheduler.lanes import Lane, Lanes
 from lifecycle.scheduler.queue import TAKE_AHEAD
 from lifecycle.scheduler.runner import Runner
 
@@ -28,6 +29,7 @@ SQLITE_POLL_SECONDS = 0.1
 TIMES_PER_QUERY = 200
 
 _halted = mmap.mmap(-1, 1)  # shared with prefork children
+_lanes: dict[str, Lanes] = {}  # by scheduler
 
 
 def halt() -> None:
@@ -43,9 +45,7 @@ def _served() -> list[Scheduler]:
     return [
         scheduler
         for scheduler in schedulers()
-        if scheduler.queue.handlers
-        and not scheduler.activity.stopped
-        and not isinstance(scheduler.clock, MockClock)
+        if scheduler.queue.handlers and not scheduler.activity.stopped and scheduler.clock.moves_by_itself
     ]
 
 
@@ -53,6 +53,7 @@ def _served() -> list[Scheduler]:
 def wake(name: str, bucket: int) -> None:
     """Run whatever is due. The message names no transition, so losing or repeating it is harmless."""
     try:
+        connection.ensure_connection()  # through which the clock is read
         for scheduler in _served():
             if scheduler.name == name:
                 _work(scheduler, bucket)
@@ -60,27 +61,62 @@ def wake(name: str, bucket: int) -> None:
         _disconnect(error)
 
 
-class _WakeRunner(Runner):
+class _WorkerRunner(Runner):
+    def __init__(self, scheduler: Scheduler) -> None:
+        super().__init__(scheduler.queue, scheduler.activity, scheduler.lateness)
+        self.scheduler = scheduler
+        self.lanes = _lanes.setdefault(scheduler.name, Lanes())
+
+    def should_stop(self) -> bool:
+        return is_halted() or super().should_stop()
+
+
+class _WakeRunner(_WorkerRunner):
+    """Runs in Celery's pool, and so leaves whatever may hang on an outside system to other threads."""
+
     def __init__(self, scheduler: Scheduler, bucket_end: datetime) -> None:
         super().__init__(scheduler)
         self.bucket_end = bucket_end
         # A wake that was prompt found an idle process, so there may be another.
         self.call_for_help = scheduler.clock.now() < bucket_end + PROMPT
 
-    def should_stop(self) -> bool:
-        return is_halted() or super().should_stop()
-
     def take(self, only: Mapping[str, object]) -> list[Transition]:
-        taken = self.queue.take(only, until=self.bucket_end, call_for_help=self.call_for_help)
+        taken = self.queue.take(
+            only, until=self.bucket_end, call_for_help=self.call_for_help, avoid=self.lanes.full()
+        )
         self.call_for_help &= not taken
         return taken
 
     def run(self, taken: list[Transition]) -> None:
-        started = time.monotonic()
-        super().run(taken)
-        if not store.on_postgres() and not self.queue.handlers[taken[0].handler].lease:
-            # SQLite's other writers poll for its lock, and would find it held for the whole of a backlog.
-            time.sleep(min((time.monotonic() - started) / 5, SQLITE_POLL_SECONDS))
+        handler, started = self.queue.handlers[taken[0].handler], time.monotonic()
+        if not handler.lease:
+            super().run(taken)
+            if not store.on_postgres():
+                # SQLite's other writers poll for its lock, and would find it held for a whole backlog.
+                time.sleep(min((time.monotonic() - started) / 5, SQLITE_POLL_SECONDS))
+        elif self.lanes.enter(lane := handler.lane_of(taken[0])):
+            work = _LaneRunner(self.scheduler).work
+            threading.Thread(target=work, args=[lane, taken], name="lifecycle-outside", daemon=True).start()
+        else:  # another wake took the last place meanwhile
+            self.queue.release(taken)
+
+
+class _LaneRunner(_WorkerRunner):
+    def work(self, lane: Lane, taken: list[Transition]) -> None:
+        """Go on with the same destination for a turn, then let one that has waited longer have the place."""
+        end = self.queue.clock.now() + TURN
+        same_lane = {f'"{column}" =': value for column, value in lane}
+        try:
+            with self.activity.working():
+                self.run(taken)
+            while self.queue.clock.now() < end and self.run_next(same_lane):
+                pass
+        except DatabaseError as error:
+            _disconnect(error)
+        finally:
+            connection.close()
+            self.lanes.leave(lane)
+        alarm.ring(self.queue.name, [self.queue.clock.now()])
 
 
 def _work(scheduler: Scheduler, bucket: int) -> None:
@@ -90,7 +126,9 @@ def _work(scheduler: Scheduler, bucket: int) -> None:
         return
     runner = _WakeRunner(scheduler, end)
     _sleep_until(start - TAKE_AHEAD)
-    while upcoming := scheduler.queue.waiting({"run_at <": max(end, now())}, limit=1):
+    while upcoming := scheduler.queue.waiting(
+        {"run_at <": max(end, now())}, limit=1, avoid=runner.lanes.full()
+    ):
         _sleep_until(upcoming[0].run_at - TAKE_AHEAD)
         if runner.run_next({}):
             if now() > end + TURN:
@@ -102,11 +140,12 @@ def _work(scheduler: Scheduler, bucket: int) -> None:
 
 
 def _sleep_until(moment: datetime) -> None:
-    time.sleep(max(moment.timestamp() - time.time(), 0))
+    time.sleep(max((moment - database_time.now()).total_seconds(), 0))
 
 
 def sweep(scheduler: Scheduler) -> None:
     """Recover abandoned work, and set an alarm for each bucket that holds something, up to the horizon."""
+    database_time.synchronize()
     scheduler.queue.recover()
     now = scheduler.clock.now()
     soon = {"run_at <=": now + timedelta(seconds=alarm.HORIZON_SECONDS)}
@@ -161,6 +200,13 @@ def _join_worker(sender: Any, **_: object) -> None:
     _halted[0] = 0
     alarm.worker_app = sender.app
     sender.app.steps["consumer"].add(Sweeper)
+
+
+@signals.worker_shutdown.connect
+@signals.worker_process_shutdown.connect
+def _finish_outside_calls(**_: object) -> None:
+    for lanes in list(_lanes.values()):
+        lanes.wait_until_empty()
 
 
 @signals.worker_shutting_down.connect

@@ -8,7 +8,7 @@ def advance_and_settle_all(clock: MockClock, delay: Delay = 0) -> None:
     from lifecycle.scheduler.settling import settle  # needs Django's models, which this package does not
 
     clock.advance(delay)
-    settle([scheduler for scheduler in clock.schedulers if scheduler.clock is clock])
+    settle([scheduler.runner for scheduler in clock.schedulers if scheduler.clock is clock])
 
 
 def forget(clock: MockClock) -> None:

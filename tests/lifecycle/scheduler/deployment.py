@@ -8,10 +8,15 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 
 from tests.support.installation import Installation
-from tests.support.servers import Postgres, Redis, wait_until
+from tests.support.servers import Postgres, Redis, find_program, wait_until
 from tests.support.serving import Child
 
 SUBJECT = "tests.lifecycle.scheduler.subject"
+
+
+def with_wrong_clock(skew):
+    """The start of a command whose system clock is off by, say, "+1h"."""
+    return [find_program("faketime"), "--exclude-monotonic", "-m", "-f", skew]
 
 
 class Deployment:
@@ -34,9 +39,9 @@ class Deployment:
             )
         )
 
-    def start_worker(self):
+    def start_worker(self, *wrapper):
         options = f"--app=project worker --concurrency=1 --loglevel=INFO --include={SUBJECT}"
-        command = [sys.executable, "-m", "celery", *options.split()]
+        command = [*wrapper, sys.executable, "-m", "celery", *options.split()]
         return self.stack.enter_context(Child(self.installation, command))
 
     def reset(self):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import signal
 import sys
 import time
@@ -20,6 +21,9 @@ from lifecycle.scheduler import Entry, Scheduler  # noqa: E402
 app.conf.broker_transport_options["visibility_timeout"] = 1
 scheduler = Scheduler("faults")
 
+if "FAKETIME" in os.environ:  # libfaketime 0.9.10 breaks the call that `sleep` makes
+    time.sleep = lambda seconds: select.select([], [], [], seconds)
+
 
 @scheduler.handler("fragile", max_attempts=2)
 @scheduler.handler("record")
@@ -33,7 +37,11 @@ def record(transition):
             [transition.key + arguments.get("suffix", ""), transition.due_at],
         )
         cursor.execute(arguments.get("sql", "SELECT 1"))
-    if gate := arguments.get("gate"):
+    wait_at_gate(transition)
+
+
+def wait_at_gate(transition):
+    if gate := transition.arguments.get("gate"):
         Path(gate, "entered").touch()
         while not Path(gate, "open").exists():
             time.sleep(0.01)
@@ -45,10 +53,21 @@ def batch(transitions):
         record(transition)
 
 
+@scheduler.handler("outside", lease=600, destination="group")
+def outside(transition):
+    wait_at_gate(transition)
+    record(transition)
+
+
+def after(key, delay):
+    scheduler.after(key, delay, "record")
+
+
 def schedule(timers, handler="record"):
     """Each timer is a key, a time in seconds since the epoch, and arguments."""
     scheduler.schedule_many(
-        Entry(key, datetime.fromtimestamp(at, UTC), handler, arguments) for key, at, arguments in timers
+        Entry(key, datetime.fromtimestamp(at, UTC), handler, arguments, group=arguments.get("group", ""))
+        for key, at, arguments in timers
     )
 
 
@@ -60,4 +79,6 @@ if __name__ == "__main__":
     for line in sys.stdin:
         name, *arguments = json.loads(line)
         close_old_connections()
-        print(json.dumps({"schedule": schedule, "cancel": cancel}[name](*arguments)), flush=True)
+        print(
+            json.dumps({"after": after, "schedule": schedule, "cancel": cancel}[name](*arguments)), flush=True
+        )

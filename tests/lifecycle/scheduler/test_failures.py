@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 from django.db import IntegrityError, connection, transaction
 
-from lifecycle.scheduler import Entry, Postpone, Scheduler
+from lifecycle.scheduler import Entry, Postpone, Scheduler, keep_going
 from tests.lifecycle.scheduler.conftest import keys, recording
 
 
@@ -137,6 +137,16 @@ def test_a_batch_holds_one_regions_due_transitions_up_to_its_size(scheduler):
     assert batches == [["a", "c", "d"], ["x", "y"], ["e"]]
 
 
+def test_a_batch_has_one_destination(scheduler):
+    batches = []
+    register = scheduler.handler("batch", batch=3, lease=60, destination="group")
+    handler = register(lambda given: batches.append(keys(given)))
+    for key, group in zip("abc", "xyx", strict=True):
+        schedule(scheduler, handler, key, group=group)
+    scheduler.settle()
+    assert batches == [["a", "c"], ["b"]]
+
+
 @pytest.mark.parametrize("lease", [None, 60])
 def test_one_bad_transition_does_not_fail_its_batch(scheduler, lease):
     @scheduler.handler("batch", batch=100, lease=lease, max_attempts=1)
@@ -190,6 +200,26 @@ def test_a_leased_handler_runs_outside_any_transaction_with_its_lease_committed(
     real.after("k", 0, call)
     assert seen == [(False, "running", False)] * 2
     assert not real.transitions.exists()
+
+
+def test_a_leased_handler_that_asks_keeps_its_lease_until_it_is_too_late_or_the_worker_stops(scheduler):
+    answers = []
+
+    @scheduler.handler("long", lease=60)
+    def long(transition):
+        for seconds in transition.arguments["steps"]:
+            scheduler.clock.advance(seconds)
+            scheduler.queue.recover()
+            answers.append(keep_going())
+        if transition.arguments.get("stop"):
+            scheduler.stop(0)
+            answers.append(keep_going())
+
+    scheduler.after("k", 0, long, {"steps": [50, 50, 61]})
+    scheduler.run_next()
+    scheduler.after("k", 0, long, {"steps": [1], "stop": True})
+    scheduler.run_next()
+    assert answers == [True, True, False, True, False]
 
 
 def test_postponing_uses_no_attempts(scheduler):

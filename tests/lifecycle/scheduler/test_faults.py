@@ -1,14 +1,18 @@
 """Real workers, PostgreSQL and Redis: nothing is lost, nothing is repeated and nothing cancelled runs."""
 
+import json
 import random
 import signal
+import subprocess
+import sys
 import time
 
 import psycopg
 import pytest
 from redis import Redis
 
-from tests.lifecycle.scheduler.deployment import deployed
+from lifecycle.scheduler.lanes import CALLS_PER_DESTINATION
+from tests.lifecycle.scheduler.deployment import SUBJECT, deployed, with_wrong_clock
 from tests.support.servers import wait_until
 
 
@@ -166,3 +170,50 @@ def test_after_sigterm_what_runs_finishes_and_nothing_else_starts(live, gate):
     left = [key for (key,) in live.query("SELECT key FROM transition WHERE state = 'pending'")]
     assert ("b" in live.effects(), "late" in left) == (True, True)
     assert sorted(live.effects() + left) == [*"abcd", "late"]
+
+
+def test_a_destination_that_hangs_holds_up_neither_timers_nor_other_destinations(live, gate):
+    now = time.time()
+    hung = [(f"hung{n:02}", now, {"gate": str(gate), "group": "hung"}) for n in range(20)]
+    live.call("schedule", hung, "outside")
+    wait_until((gate / "entered").exists)
+    live.call("schedule", [("healthy", now + 0.1, {"group": "healthy"})], "outside")
+    live.call("schedule", [("timer", now + 0.1, {})])
+    wait_until(lambda: live.effects() == ["healthy", "timer"], timeout=20)
+    [(running,)] = live.query("SELECT count(*) FROM transition WHERE state = 'running' AND key LIKE 'hung%'")
+    assert running <= CALLS_PER_DESTINATION * len(live.workers)
+    (gate / "open").touch()
+    assert live.final_effects() == ["healthy", *(key for key, _, _ in hung), "timer"]
+
+
+@pytest.mark.slow
+def test_after_sigterm_an_outside_call_finishes(live, gate):
+    live.call("schedule", [("call", time.time(), {"gate": str(gate)})], "outside")
+    wait_until((gate / "entered").exists)
+    for worker in live.workers:
+        worker.signal()
+    wait_until(lambda: any(worker.process.poll() is not None for worker in live.workers))
+    (gate / "open").touch()
+    assert [worker.wait() for worker in live.workers] == [0, 0]
+    assert live.final_effects() == ["call"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("skew", ["+1h", "-1h"])
+def test_a_worker_whose_clock_is_wrong_goes_by_the_databases(live, skew):
+    for worker in live.workers:
+        worker.kill()
+    with live.start_worker(*with_wrong_clock(skew)):
+        now = time.time()
+        live.call("schedule", [("due", now + 1, {}), ("grace", now + 1800, {})])
+        wait_until(lambda: "due" in live.effects())
+        assert live.call("cancel", ["grace"]) == ["grace"]
+        assert live.final_effects() == ["due"]
+
+
+@pytest.mark.slow
+def test_a_caller_whose_clock_is_behind_does_not_shorten_a_delay(live):
+    command = [*with_wrong_clock("-1h"), sys.executable, "-m", SUBJECT]
+    call = json.dumps(["after", "grace", 1800])
+    subprocess.run(command, env=live.installation.environment, input=call, text=True, check=True)
+    assert live.query("SELECT due_at > now() + '25 minutes' FROM transition") == [(True,)]

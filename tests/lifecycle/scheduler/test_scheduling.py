@@ -218,6 +218,6 @@ def test_a_handler_that_could_never_work_is_refused_when_registered(scheduler):
         scheduler.handler("async")(never_awaited)
     with pytest.raises(ValueError, match="a new name"):
         scheduler.handler("record")(print)
-    for option in "batch", "lease", "max_attempts":
+    for option in "batch", "lease", "destination", "max_attempts":
         with pytest.raises(ValueError, match=option):
             scheduler.handler("new", **{option: 0})(print)
