@@ -1,79 +1,74 @@
 """Calls to a cluster's brokers. All of them block. Importing this loads gRPC, which is slow."""
 
-import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import closing
 
-import grpc
-from google.protobuf.message import DecodeError
-
-from journals.cluster.address import parse_address
-from journals.cluster.credentials import read_credentials
-from journals.cluster.errors import ClusterError, Rejected, TimedOut
+from journals.cluster.connection import CALL_SECONDS, Connection, translated_errors
+from journals.cluster.errors import ClusterError, Rejected, TimedOut, Unimplemented, Unlisted
 from journals.cluster.snapshots import Snapshot, SnapshotReader
+from journals.spec import journal_pb2 as pb
 from journals.spec.append_pb2 import AppendRequest, AppendResponse
-from journals.spec.journal_pb2 import ETCD_TRANSACTION_FAILED, OK, ApplyRequest, ApplyResponse, ListRequest
+from journals.spec.content_pb2 import Fragment, FragmentsRequest, FragmentsResponse
 from journals.spec.tokens import Capability
 
-CALL_SECONDS = 30.0
+# The first release that can suspend a journal, without which none can be deleted safely.
+OLDEST_GAZETTE = "v0.101.0"
+# Each may be answered with a page of 1,000 fragments.
+LISTINGS_AT_ONCE = 100
 
-_REJECTIONS = (
-    grpc.StatusCode.UNAUTHENTICATED,
-    grpc.StatusCode.PERMISSION_DENIED,
-    grpc.StatusCode.INVALID_ARGUMENT,
-    grpc.StatusCode.UNIMPLEMENTED,
-)
-_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 << 20),
-    ("grpc.enable_http_proxy", 0),
-    # A shared pool would hand a new channel the last one's wait before reconnecting.
-    ("grpc.use_local_subchannel_pool", 1),
-]
+_UNLISTED = {
+    pb.NOT_ALLOWED: "it is write-only, so its broker does not list its fragments",
+    pb.SUSPENDED: "it is fully suspended",
+    pb.JOURNAL_NOT_FOUND: "the cluster does not have it, or the token does not reach it",
+    pb.INSUFFICIENT_JOURNAL_BROKERS: "no broker serves it at the moment",
+}
 
 
-class Cluster:
-    """One connection. `close` may be called from another thread, and ends the calls in flight."""
-
+class Cluster(Connection):
     def __init__(self, address: str, keys_from: str) -> None:
-        self._credentials = read_credentials(keys_from)
+        super().__init__(address, keys_from)
         self._reader = SnapshotReader()
-        self._bearer = ""
-        host, port, tls = parse_address(address)
-        # Without the scheme, gRPC would take a host named `unix` for a kind of address.
-        target = f"dns:///{host}:{port}"
-        self._channel: Any = (
-            grpc.secure_channel(target, _tls_credentials(), _OPTIONS)
-            if tls
-            else grpc.insecure_channel(target, _OPTIONS)
-        )
 
-    def close(self) -> None:
-        self._channel.close()
+    def require_supported_version(self, seconds: float = CALL_SECONDS) -> None:
+        """A broker does not tell its version, so ask for a call that came in the same release as suspension.
+
+        The request names no store, and a broker that knows the call refuses it untried.
+        """
+        call = self._channel.unary_unary("/protocol.Journal/FragmentStoreHealth")
+        try:
+            with translated_errors():
+                call(b"", **self._options(Capability.READ, seconds))
+        except Unimplemented:
+            raise Rejected(f"it is not a broker of Gazette {OLDEST_GAZETTE} or later") from None
+        except ClusterError:
+            # Whatever else is wrong, the caller's next call reports.
+            return
 
     def watch(self, seconds: float) -> Generator[Snapshot, None, None]:
         """Every journal, now and after each change, until the time is up."""
-        return self._snapshots(ListRequest(watch=True), self._reader, seconds)
+        return self._snapshots(pb.ListRequest(watch=True), self._reader, seconds)
 
     def look_up(self, names: Sequence[str], seconds: float = CALL_SECONDS) -> Snapshot:
         # A watch marks the end of its snapshot, which a plain listing does not.
-        request = ListRequest(watch=True)
+        request = pb.ListRequest(watch=True)
         for name in sorted(names):
             request.selector.include.labels.add(name="name", value=name)
         with closing(self._snapshots(request, SnapshotReader(), seconds)) as snapshots:
             return next(snapshots)
 
-    def apply(self, request: ApplyRequest) -> int | None:
-        """The revision that the changes took, or None if an expected revision did not hold."""
-        with self._errors():
+    def apply(self, request: pb.ApplyRequest) -> int | None:
+        """The revision that the changes took, or None if an expected revision did not hold.
+
+        Raises ChangeRejected for a change that the broker finds invalid.
+        """
+        with translated_errors():
             answer = self._channel.unary_unary("/protocol.Journal/Apply")(
-                request.SerializeToString(), **self._call(Capability.APPLY, CALL_SECONDS)
+                request.SerializeToString(), **self._options(Capability.APPLY, CALL_SECONDS)
             )
-            response = ApplyResponse.FromString(answer)
-        if response.status not in (OK, ETCD_TRANSACTION_FAILED):
+            response = pb.ApplyResponse.FromString(answer)
+        if response.status not in (pb.OK, pb.ETCD_TRANSACTION_FAILED):
             raise ClusterError(f"its Apply failed with status {response.status}")
-        return response.header.etcd.revision if response.status == OK else None
+        return response.header.etcd.revision if response.status == pb.OK else None
 
     def set_suspended(
         self, names: Sequence[str], suspended: bool
@@ -81,32 +76,69 @@ class Cluster:
         """Send each journal an empty append, all at once. Only a listing shows what the broker then did."""
         mode = AppendRequest.SUSPEND_NOW if suspended else AppendRequest.SUSPEND_RESUME
         append = self._channel.stream_unary("/protocol.Journal/Append")
-        options = self._call(Capability.APPEND, CALL_SECONDS)
+        options = self._options(Capability.APPEND, CALL_SECONDS)
         calls = {
             name: append.future(
                 iter([AppendRequest(journal=name, suspend=mode).SerializeToString(), b""]), **options
             )
             for name in names
         }
-        answers: dict[str, AppendResponse | ClusterError] = {}
-        for name, call in calls.items():
-            try:
-                with self._errors():
-                    answers[name] = AppendResponse.FromString(call.result())
-            except ClusterError as error:
-                answers[name] = error
-        return answers
+        return self._answers(calls, AppendResponse)
+
+    def list_fragments(
+        self, names: Sequence[str], seconds: float = CALL_SECONDS
+    ) -> dict[str, list[Fragment] | ClusterError]:
+        """Each journal's fragments in order of offset, or why there is no whole list. It raises nothing."""
+        listings: dict[str, list[Fragment]] = {name: [] for name in names}
+        errors = {}
+        for name, page in self.fragment_pages(list(listings), seconds):
+            if isinstance(page, ClusterError):
+                errors[name] = page
+            else:
+                listings[name] += page
+        return {**listings, **errors}
+
+    def fragment_pages(
+        self, names: Sequence[str], seconds: float = CALL_SECONDS
+    ) -> Iterator[tuple[str, list[Fragment] | ClusterError]]:
+        """The same, a page at a time and mixed among journals. An error is the last that a journal gives.
+
+        A broker that has never managed to list a journal's store does not answer: that is TimedOut.
+        """
+        method = self._channel.unary_unary("/protocol.Journal/ListFragments")
+        for start in range(0, len(names), LISTINGS_AT_ONCE):
+            tokens = dict.fromkeys(names[start : start + LISTINGS_AT_ONCE], 0)
+            while tokens:
+                options = self._options(Capability.READ, seconds)
+                calls = {
+                    name: method.future(
+                        FragmentsRequest(journal=name, next_page_token=token).SerializeToString(), **options
+                    )
+                    for name, token in tokens.items()
+                }
+                asked, tokens = tokens, {}
+                for name, answer in self._answers(calls, FragmentsResponse).items():
+                    if isinstance(answer, ClusterError):
+                        yield name, answer
+                    elif status := answer.status:
+                        yield name, Unlisted(status, _UNLISTED.get(status, f"its broker answered {status}"))
+                    elif 0 < answer.next_page_token <= asked[name]:
+                        yield name, ClusterError("its listing of fragments does not advance")
+                    else:
+                        yield name, [each.spec for each in answer.fragments]
+                        if answer.next_page_token:
+                            tokens[name] = answer.next_page_token
 
     def _snapshots(
-        self, request: ListRequest, reader: SnapshotReader, seconds: float
+        self, request: pb.ListRequest, reader: SnapshotReader, seconds: float
     ) -> Generator[Snapshot, None, None]:
         """At least one, or an error."""
         call = self._channel.unary_stream("/protocol.Journal/List")(
-            request.SerializeToString(), **self._call(Capability.LIST, seconds)
+            request.SerializeToString(), **self._options(Capability.LIST, seconds)
         )
         snapshot = None
         try:
-            with self._errors():
+            with translated_errors():
                 for snapshot in reader.read(call):
                     yield snapshot
         except TimedOut:
@@ -116,47 +148,3 @@ class Cluster:
             call.cancel()
         if not snapshot:
             raise ClusterError("its listing was cut short")
-
-    def _call(self, capability: Capability, seconds: float) -> dict[str, Any]:
-        self._bearer = self._credentials.bearer(capability, seconds)
-        metadata = [("authorization", f"Bearer {self._bearer}")] if self._bearer else []
-        return {"timeout": seconds, "metadata": metadata}
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except DecodeError:
-            raise ClusterError("its answer is not Gazette's") from None
-        except grpc.RpcError as error:
-            code, details = error.code(), error.details() or ""
-            if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-                raise TimedOut("it did not answer in time") from None
-            if self._bearer:  # a proxy may repeat the header that it refuses
-                details = details.replace(self._bearer, "[token]")
-            details = "".join(filter(str.isprintable, details[:500]))
-            raise (Rejected if code in _REJECTIONS else ClusterError)(f"{code.name}: {details}") from None
-
-
-def _tls_credentials() -> grpc.ChannelCredentials:
-    authority, key, certificate = (
-        _read_file(f"ALMANAC_GAZETTE_TLS_{part}") for part in ("CA", "KEY", "CERT")
-    )
-    # gRPC aborts the process when it is given only one.
-    if bool(key) != bool(certificate):
-        raise ClusterError(
-            "a client certificate needs both ALMANAC_GAZETTE_TLS_CERT and ALMANAC_GAZETTE_TLS_KEY"
-        )
-    return grpc.ssl_channel_credentials(authority, key, certificate)
-
-
-def _read_file(variable: str) -> bytes | None:
-    if not (path := os.environ.get(variable, "").strip()):
-        return None
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise ClusterError(f"{variable}: cannot read the file: {error.strerror}") from None
-    if b"-----BEGIN " not in content:
-        raise ClusterError(f"{variable}: the file is not in PEM form")
-    return content

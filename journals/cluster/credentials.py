@@ -6,10 +6,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import jwt
 from django.conf import settings
 
 from journals.cluster.errors import ClusterError
-from journals.spec.tokens import Capability, Claims, TokenError, parse_keys, sign, verify
+from journals.spec.selectors import EVERYTHING
+from journals.spec.tokens import Capability, Claims, TokenError, parse_keys, read_claims, sign, verify
 
 _TOKEN = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+", re.ASCII)
 _ANONYMOUS = b"\0"
@@ -27,6 +29,16 @@ class Credentials:
         if self.key:
             return sign(Claims(capability, time.time() + seconds + _SPARE_SECONDS), self.key)
         return self.token
+
+    def is_limited(self) -> bool:
+        """Whether the token has a selector, outside which a listing silently leaves everything out."""
+        if not self.token:
+            return False
+        try:
+            claims = read_claims(jwt.decode(self.token, options={"verify_signature": False}))
+        except (jwt.InvalidTokenError, TokenError, KeyError):
+            return True
+        return claims.selector != EVERYTHING
 
 
 def read_credentials(variable: str) -> Credentials:

@@ -53,8 +53,8 @@ def test_keys_sign_a_token_for_each_call(gazette, look_up):
 
 def test_errors_never_repeat_a_secret(fake, look_up):
     for secret, problem in [
-        (make_token(keys=FakeBroker().keys), "UNAUTHENTICATED"),
-        (FakeBroker().keys, "UNAUTHENTICATED"),
+        (make_token(keys=FakeBroker().keys), "does not accept the keys"),
+        (FakeBroker().keys, "does not accept the keys"),
         ("not+base64!", "key 1 is not base64"),
     ]:
         with pytest.raises(ClusterError, match=problem) as failed:
@@ -75,8 +75,8 @@ def test_tls_checks_the_broker_and_presents_a_client_certificate(tmp_path, monke
     with FakeBroker(grpc.ssl_server_credentials([pair], pair[1], require_client_auth=True)) as broker:
         address = f"https://{broker.address}"
         for part, path, problem in [
-            ("CA", certificate, "UNAVAILABLE"),
-            ("CERT", certificate, "UNAVAILABLE"),
+            ("CA", certificate, "certificate is not trusted"),
+            ("CERT", certificate, "cannot be reached"),
             ("KEY", key, "needs both"),
         ]:
             with pytest.raises(ClusterError, match=problem):
@@ -84,7 +84,7 @@ def test_tls_checks_the_broker_and_presents_a_client_certificate(tmp_path, monke
             monkeypatch.setenv(f"ALMANAC_GAZETTE_TLS_{part}", str(path))
         assert look_up(address, broker.keys).revision == broker.revision
         monkeypatch.delenv("ALMANAC_GAZETTE_TLS_CA")
-        with pytest.raises(ClusterError, match="UNAVAILABLE"):
+        with pytest.raises(ClusterError, match="cannot be reached"):
             look_up(address, broker.keys)
 
 

@@ -1,105 +1,115 @@
-"""A Gazette broker on loopback, in memory: List, Apply, Append and Read, with faults to order."""
+"""A Gazette broker on loopback, with faults to order. tests/cluster holds it to what a real one does.
 
-import base64
-import os
+It stores late, shows what it stored later still, and drops what it has not stored when a spec goes.
+"""
+
+import re
+import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+import time
+from pathlib import Path
 
 import grpc
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.empty_pb2 import Empty
 
 from journals.spec import journal_pb2 as pb
+from journals.spec.content_pb2 import FragmentsRequest, FragmentsResponse
 from journals.spec.labels import labels_of
 from journals.spec.selectors import Selector
-from journals.spec.tokens import Capability, TokenError, parse_keys, verify
-from tests.support.servers import free_port
+from tests.cluster.fake_content import Replica, Stores
+from tests.cluster.fake_server import FakeServer
+from tests.cluster.gazette_wire import SUSPEND_NOW, Append, Appended, Content, Read
 
 Level = pb.JournalSpec.Suspend
 PAGE = 25
-SUSPEND_NOW = 3
+FRAGMENTS_PAGE = 1000
 
 
-def _message(name, **fields):
-    """Declared apart from Almanac's own messages, which carry no content."""
-    file = descriptor_pb2.FileDescriptorProto(name=f"fake/{name}.proto", package="fake", syntax="proto3")
-    message = file.message_type.add(name=name)
-    for field, (number, kind) in fields.items():
-        message.field.add(name=field, number=number, type=f"TYPE_{kind.upper()}")
-    declared = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(declared.message_types_by_name[name])
+class FakeBroker(FakeServer):
+    service = "protocol.Journal"
 
-
-Append = _message("Append", journal=(2, "string"), content=(4, "bytes"), suspend=(9, "int32"))
-Appended = _message("Appended", status=(1, "int32"), header=(2, "bytes"))
-Read = _message("Read", journal=(2, "string"))
-Content = _message("Content", status=(1, "int32"), content=(7, "bytes"))
-
-
-class FakeBroker:
-    def __init__(self, tls=None):
-        self.address = f"127.0.0.1:{free_port()}"
-        self.keys = base64.b64encode(os.urandom(48)).decode()
+    def __init__(self, tls=None, root=None, threads=128):
+        """`root` is where `file:///` leads; by default a folder of its own."""
+        super().__init__(tls, threads=threads)
+        self._folder = None if root else tempfile.TemporaryDirectory(prefix="fragments-")
+        self.root = Path(root or self._folder.name)
         self.cluster_id = 2**63 + 7
         self.revision = 10
         self.journals = {}
         self.route = _route("broker-a")
         self.applies = []
+        # The journal of each ListFragments call.
+        self.listings = []
+        # What gives a stored file its time, for a test on a mock clock to replace.
+        self.now = time.time
+        self.store_seconds = 0.3
         # Faults.
         self.cut_listings_after = None
         self.append_status = None
         self.after_apply = lambda context: None
-        self._content = {}
+        self.reject = lambda spec: None
+        # Like Gazette v0.100, from its next start.
+        self.is_old = False
+        self._stores = Stores(self.root)
+        self._replicas = {}
+        self._unstored = []
         self._changed = threading.Condition()
-        self._tls = tls
+        self._ended = threading.Event()
 
-    def start(self):
-        def handler(kind, method, request, capability):
-            serve = partial(self._authorized, method, capability)
-            return kind(serve, request.FromString, lambda response: response.SerializeToString())
-
-        methods = {
-            "List": handler(grpc.unary_stream_rpc_method_handler, self._list, pb.ListRequest, "LIST"),
-            "Apply": handler(grpc.unary_unary_rpc_method_handler, self._apply, pb.ApplyRequest, "APPLY"),
-            "Append": handler(grpc.stream_unary_rpc_method_handler, self._append, Append, "APPEND"),
-            "Read": handler(grpc.unary_stream_rpc_method_handler, self._read, Read, "READ"),
+    def methods(self):
+        health = {"FragmentStoreHealth": ("unary_unary", self._check_store, Empty, "READ")}
+        return {
+            "List": ("unary_stream", self._list, pb.ListRequest, "LIST"),
+            "Apply": ("unary_unary", self._apply, pb.ApplyRequest, "APPLY"),
+            "Append": ("stream_unary", self._append, Append, "APPEND"),
+            "Read": ("unary_stream", self._read, Read, "READ"),
+            "ListFragments": ("unary_unary", self._list_fragments, FragmentsRequest, "READ"),
+            **({} if self.is_old else health),
         }
-        service = grpc.method_handlers_generic_handler("protocol.Journal", methods)
-        self._server = grpc.server(ThreadPoolExecutor(32), [service])
-        if self._tls:
-            self._server.add_secure_port(self.address, self._tls)
-        else:
-            self._server.add_insecure_port(self.address)
-        self._server.start()
-
-    def stop(self):
-        self._server.stop(None).wait()
-
-    def restart(self):
-        self.stop()
-        self.start()
 
     def __enter__(self):
-        self.start()
-        return self
+        self._storing = threading.Thread(target=self._keep_storing, daemon=True)
+        self._storing.start()
+        return super().__enter__()
 
     def __exit__(self, *_):
         self.stop()
+        self._ended.set()
+        self._storing.join()
+        if self._folder:
+            self._folder.cleanup()
 
     def move_routes(self, broker):
         """Like a real move, it wakes no watch."""
         self.route = _route(broker)
         self.revision += 1
 
-    def _authorized(self, method, capability, request, context):
-        token = dict(context.invocation_metadata()).get("authorization", "").removeprefix("Bearer ")
-        try:
-            claims = verify(token, parse_keys(self.keys))
-        except TokenError as error:
-            context.abort(grpc.StatusCode.UNAUTHENTICATED, f"{error}: {token}")
-        if not claims.capability & Capability[capability]:
-            context.abort(grpc.StatusCode.UNAUTHENTICATED, f"the token lacks {capability}")
-        return method(request, claims.selector, context)
+    def kill(self):
+        """One broker of several dies: calls in flight fail, and the others store what it had, but later."""
+        with self._changed:
+            self._unstored = [(due + 3 * self.store_seconds, *rest) for due, *rest in self._unstored]
+        self.restart()
+
+    def store_down(self):
+        self._stores.is_down = True
+
+    def store_up(self):
+        self._stores.is_down = False
+
+    def settle(self):
+        """What minutes bring: a pulse closes the fragments that are due, and they are stored and seen."""
+        with self._changed:
+            served = [(self.journals[name].spec, replica) for name, replica in self._replicas.items()]
+            for spec, replica in served:
+                if replica.is_due_to_roll(spec):
+                    self._roll(spec.name)
+            self._store(due_by=float("inf"))
+            for spec, replica in served:
+                replica.refresh(spec)
+
+    def write_head(self, name):
+        with self._changed:
+            return self._replicas[name].open.end if name in self._replicas else 0
 
     def _header(self):
         etcd = {"cluster_id": self.cluster_id, "member_id": 1, "revision": self.revision, "raft_term": 1}
@@ -140,6 +150,9 @@ class FakeBroker:
         self.applies.append(request)
         if len(request.changes) > 128 or request.ByteSize() > 1_500_000:
             context.abort(grpc.StatusCode.UNKNOWN, "too large for etcd")
+        for index, change in enumerate(request.changes):
+            if not change.delete and (reason := _invalid(change.upsert) or self.reject(change.upsert)):
+                context.abort(grpc.StatusCode.UNKNOWN, f"Changes[{index}].Upsert.{reason}")
         changes = {change.delete or change.upsert.name: change for change in request.changes}
         for name, change in changes.items():
             if not allowed.matches(name, labels_of(change.upsert)):
@@ -163,7 +176,47 @@ class FakeBroker:
                 self.journals[name] = pb.ListResponse.Journal(
                     spec=spec, mod_revision=self.revision, create_revision=created
                 )
+            if spec is None or spec.suspend.level == Level.FULL:
+                if name in self._replicas:
+                    self._roll(name)
+                    del self._replicas[name]
+            elif not old or name not in self._replicas:
+                self._replicas[name] = Replica(spec, self._stores)
         self._changed.notify_all()
+
+    def _roll(self, name, offset=0):
+        if closed := self._replicas[name].roll(offset):
+            self._unstored.append((time.monotonic() + self.store_seconds, name, closed))
+
+    def _keep_storing(self):
+        while not self._ended.wait(0.05):
+            with self._changed:
+                self._store(time.monotonic())
+
+    def _store(self, due_by):
+        queue, self._unstored = self._unstored, []
+        for due, name, piece in queue:
+            if due > due_by:
+                self._unstored.append((due, name, piece))
+            elif name not in self.journals:
+                continue  # Its content is lost.
+            elif self._stores.is_down:
+                self._unstored.append((time.monotonic() + self.store_seconds, name, piece))
+            else:
+                self._stores.put(self.journals[name].spec, piece, self.now())
+
+    def _spec(self, name, allowed):
+        journal = self.journals.get(name)
+        return journal.spec if journal and allowed.matches(name, labels_of(journal.spec)) else None
+
+    def _await_first_listing(self, name, context):
+        """A broker serves a journal only once it has listed its stores."""
+        while (replica := self._replicas.get(name)) and not replica.has_listed:
+            if not context.is_active():
+                context.abort(grpc.StatusCode.CANCELLED, "waiting for the fragment store")
+            self._changed.wait(0.05)
+            if name in self.journals:
+                replica.index(self.journals[name].spec)
 
     def _append(self, requests, allowed, context):
         first, *chunks = requests
@@ -172,26 +225,94 @@ class FakeBroker:
         with self._changed:
             status = self.append_status
             if status is None:
-                status = self._write(first, b"".join(chunk.content for chunk in chunks))
+                status = self._write(first, b"".join(chunk.content for chunk in chunks), allowed, context)
             return Appended(status=status, header=self._header().SerializeToString())
 
-    def _write(self, request, content):
-        if not (journal := self.journals.get(request.journal)):
+    def _write(self, request, content, allowed, context):
+        name, suspend = request.journal, request.suspend == SUSPEND_NOW and not self.is_old
+        if (spec := self._spec(name, allowed)) and spec.suspend.level == Level.FULL:
+            if suspend:
+                return pb.SUSPENDED
+            self._set_suspend(spec, Level.NONE, spec.suspend.offset)
+        self._await_first_listing(name, context)
+        if not (spec := self._spec(name, allowed)):
             return pb.JOURNAL_NOT_FOUND
-        spec, held = pb.JournalSpec(), self._content.get(request.journal, b"")
-        spec.CopyFrom(journal.spec)
-        suspend = request.suspend == SUSPEND_NOW
-        if suspend != bool(spec.suspend.level):
-            level = Level.NONE if not suspend else Level.PARTIAL if held else Level.FULL
-            spec.suspend.CopyFrom(Level(level=level, offset=len(held)))
-            self._commit({spec.name: spec})
-        if content and spec.flags == pb.JournalSpec.O_RDONLY:
+        replica, frozen = self._replicas[name], spec.flags == pb.JournalSpec.O_RDONLY
+        if replica.open.end < spec.suspend.offset:
+            self._roll(name, spec.suspend.offset)
+        index = replica.index(spec)
+        furthest = max(replica.open.end, index[-1].end if index else 0)
+        if request.offset not in (0, furthest):
+            return pb.WRONG_APPEND_OFFSET
+        if replica.open.end < furthest and request.offset:
+            self._roll(name, furthest)
+        elif replica.open.end < furthest and not frozen:
+            return pb.INDEX_HAS_GREATER_OFFSET
+        if suspend:
+            self._roll(name)
+            if not (index and spec.suspend.level):
+                self._set_suspend(spec, Level.PARTIAL if index else Level.FULL, replica.open.end)
+            return pb.SUSPENDED
+        if spec.suspend.level:
+            self._set_suspend(spec, Level.NONE, replica.open.end)
+        if replica.is_due_to_roll(spec):
+            self._roll(name)
+        if content and frozen:
             return pb.NOT_ALLOWED
-        self._content[spec.name] = held + content
-        return pb.SUSPENDED if suspend else pb.OK
+        replica.write(content)
+        return pb.OK
+
+    def _set_suspend(self, spec, level, offset):
+        changed = pb.JournalSpec.FromString(spec.SerializeToString())
+        changed.suspend.CopyFrom(Level(level=level, offset=offset))
+        self._commit({spec.name: changed})
+
+    def _readable(self, name, allowed, context):
+        """A status, and the journal's fragments."""
+        with self._changed:
+            if (spec := self._spec(name, allowed)) and spec.flags != pb.JournalSpec.O_WRONLY:
+                self._await_first_listing(name, context)
+            if not (spec := self._spec(name, allowed)):
+                return pb.JOURNAL_NOT_FOUND, []
+            if spec.suspend.level == Level.FULL:
+                return pb.SUSPENDED, []
+            if spec.flags == pb.JournalSpec.O_WRONLY:
+                return pb.NOT_ALLOWED, []
+            return pb.OK, self._replicas[name].index(spec)
 
     def _read(self, request, allowed, context):
-        yield Content(content=self._content.get(request.journal, b""))
+        status, index = self._readable(request.journal, allowed, context)
+        offset = max(request.offset, index[0].begin) if index else 0
+        for piece in index:
+            if piece.begin <= offset < piece.end:
+                content = piece.read()[offset - piece.begin :]
+                offset += len(content)
+                yield Content(content=content)
+        yield Content(status=status or pb.OFFSET_NOT_YET_AVAILABLE, write_head=index[-1].end if index else 0)
+
+    def _list_fragments(self, request, allowed, context):
+        self.listings.append(request.journal)
+        status, index = self._readable(request.journal, allowed, context)
+        rest = [piece for piece in index if piece.begin >= request.next_page_token]
+        response = FragmentsResponse(status=status)
+        for piece in rest[:FRAGMENTS_PAGE]:
+            where = {"backing_store": piece.store, "path_postfix": piece.postfix, "mod_time": piece.mod_time}
+            response.fragments.add(spec={"begin": piece.begin, "end": piece.end, **where})
+        if len(rest) > FRAGMENTS_PAGE:
+            response.next_page_token = rest[FRAGMENTS_PAGE].begin
+        return response
+
+    def _check_store(self, request, allowed, context):
+        context.abort(grpc.StatusCode.UNKNOWN, "FragmentStore: not absolute ()")
+
+
+def _invalid(spec):
+    """Two of a broker's many rules. A test that needs another sets `reject`."""
+    if not 1 <= spec.replication <= 5:
+        return f"Replication: invalid Replication ({spec.replication}; expected 1 <= Replication <= 5)"
+    if re.search(r"{{[^}]*$", spec.fragment.path_postfix_template):
+        return "Fragment.PathPostfixTemplate: template: postfix:1: unclosed action"
+    return None
 
 
 def _route(broker):
