@@ -21,9 +21,11 @@ Init = Callable[[Setup], Awaitable[Sequence[Service]]]
 class App:
     init: Init
     host: Host
-    telemetry: TelemetryBuilder = Telemetry.from_environment
+    # None is `Telemetry.from_environment`, exporting through `host`.
+    telemetry: TelemetryBuilder | None = None
     grace_period: float = 20
     drain: Drain | None = None
+    drain_timeout: float | None = None
 
     def shutdown_plan(self, environ: Mapping[str, str]) -> tuple[Drain | None, float]:
         """The Drain and the grace period, once the environment has had its say."""
@@ -38,11 +40,15 @@ class App:
         """Run to the end. Cancelling this starts an orderly shutdown, as a signal does."""
         try:
             drain, grace = self.shutdown_plan(process.environ)
-            telemetry = self.telemetry(process)
+            telemetry = (
+                self.telemetry(process) if self.telemetry else Telemetry.from_environment(process, self.host)
+            )
         except ValueError as error:
             print(error, file=process.stderr)
             return ExitStatus(os.EX_CONFIG, str(error))
-        return await Run(Setup(process, self.host, telemetry), drain, grace).to_end(self.init)
+        return await Run(Setup(process, self.host, telemetry), drain, self.drain_timeout, grace).to_end(
+            self.init
+        )
 
 
 def _duration(environ: Mapping[str, str], name: str) -> float | None:
@@ -75,6 +81,11 @@ def with_grace_period(seconds: float) -> Option:
 
 def with_drain(drain: Drain | None) -> Option:
     return lambda app: setattr(app, "drain", drain)
+
+
+def with_drain_timeout(seconds: float | None) -> Option:
+    """A Drain that takes longer fails the App, and the shutdown goes on without it."""
+    return lambda app: setattr(app, "drain_timeout", seconds)
 
 
 def build_app(init: Init, options: Iterable[Option], host: Host | None = None) -> App:

@@ -51,7 +51,7 @@ class CeleryService(Service):
     def _work(self) -> None:
         self._worker = self._app.WorkController(
             pool_cls="threads",
-            ready_callback=skip_queued_tasks_when_stopping,
+            ready_callback=_announce_ready,
             consumer_cls=_Consumer,
             concurrency=self._concurrency,
             without_mingle=True,
@@ -61,6 +61,12 @@ class CeleryService(Service):
         self._worker.start()
         if self._worker.exitcode or state.should_stop is None:
             raise RuntimeError("the Celery worker stopped by itself")
+
+
+def _announce_ready(consumer: Any) -> None:
+    """Apps start their recurring work at this signal, which otherwise only `celery worker` sends."""
+    skip_queued_tasks_when_stopping(consumer)
+    signals.worker_ready.send(sender=consumer)
 
 
 def abandon_tasks(worker: Any) -> None:

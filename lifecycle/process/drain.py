@@ -2,8 +2,12 @@
 
 import asyncio
 import contextlib
+import inspect
 import signal
+import sys
+import traceback
 from collections.abc import Callable
+from typing import Any
 
 from lifecycle.process.host import Host
 from lifecycle.process.service import Setup
@@ -61,3 +65,16 @@ def drain_delay(seconds: float) -> Drain:
         await context.wait(seconds)
 
     return delay
+
+
+def whereabouts(drain: Drain, running: asyncio.Task[Any]) -> str:
+    """The line of the Drain that it has reached, whether it is on the loop or in a thread."""
+    frames = [frame for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top)]
+    awaited: Any = running.get_coro()
+    while inspect.iscoroutine(awaited) and awaited.cr_frame:
+        frames.append(awaited.cr_frame)
+        awaited = awaited.cr_await
+    for frame in frames:
+        if (code := frame.f_code) is getattr(drain, "__code__", None):
+            return f"{code.co_qualname} at {code.co_filename}:{frame.f_lineno}"
+    return repr(drain)

@@ -2,17 +2,20 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lifecycle.process.drain import Drain, DrainContext, ServiceReturned, Signalled
+from lifecycle.process.drain import Drain, DrainContext, ServiceReturned, Signalled, whereabouts
 from lifecycle.process.service import Service, Setup, StartupError
 
-# Past the deadline, cancelled Services get this long to hand their work back, and then so do the stop hooks.
+# Past the deadline, cancelled Services get this long to hand their work back, and stop hooks as long again.
 CLEANUP_SECONDS = 1.5
 # The most that a run lasts past the deadline, clean-up included. With the exit itself, under 5 s.
 TELEMETRY_SECONDS = 4.5
+# A Drain that lasts says this often what it is waiting for.
+DRAIN_REPORT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,12 @@ class ExitStatus:
 
 
 class Run:
-    def __init__(self, setup: Setup, drain: Drain | None, grace_period: float) -> None:
+    def __init__(
+        self, setup: Setup, drain: Drain | None, drain_timeout: float | None, grace_period: float
+    ) -> None:
         self._setup = setup
         self._drain = drain
+        self._drain_timeout = math.inf if drain_timeout is None else drain_timeout
         self._grace_period = grace_period
         self._log = setup.telemetry.logger
         self._loop = asyncio.get_running_loop()
@@ -60,8 +66,7 @@ class Run:
         deadline = self._loop.time() + self._grace_period
         closing = [asyncio.create_task(self._attempt("shutdown", s.shutdown(deadline))) for s in services]
         await self._finish("shutdown", serving + closing, deadline)
-        hooks = asyncio.create_task(self._run_stop_hooks())
-        await self._finish("stop", [hooks], max(deadline, self._loop.time() + CLEANUP_SECONDS))
+        await self._run_stop_hooks(deadline)
         status = ExitStatus(self._exit_code, "\n".join(self._failures))
         if serving:
             self._log.info("process.stopped", extra={"code": status.code})
@@ -85,20 +90,43 @@ class Run:
         self._stop(ServiceReturned(await self._attempt("serve", service.serve(self._stopping))))
 
     async def _run_drain(self, cause: BaseException, serving: list[asyncio.Task[None]]) -> None:
-        if self._drain and not all(task.done() for task in serving):
-            context = DrainContext(cause, asyncio.gather(*serving, return_exceptions=True), self._setup.host)
-            await self._attempt("drain", self._setup.call(self._drain, context, self._setup))
+        if not self._drain or all(task.done() for task in serving):
+            return
+        context = DrainContext(cause, asyncio.gather(*serving, return_exceptions=True), self._setup.host)
+        draining = asyncio.create_task(
+            self._attempt("drain", self._setup.call(self._drain, context, self._setup))
+        )
+        waited = 0.0
+        while True:
+            step = min(DRAIN_REPORT_SECONDS, self._drain_timeout - waited)
+            if (await asyncio.wait([draining], timeout=step))[0]:
+                return
+            waited += step
+            place = whereabouts(self._drain, draining)
+            if waited >= self._drain_timeout:
+                self._fail("drain", TimeoutError(f"still waiting after {waited:g} s, in {place}"))
+                draining.cancel()
+                return
+            self._log.warning("process.draining", extra={"seconds": waited, "waiting_in": place})
 
-    async def _run_stop_hooks(self) -> None:
+    async def _run_stop_hooks(self, deadline: float) -> None:
+        """They share the grace period. Those left when it is over are still called, in a failed App."""
         for hook in reversed(self._setup.stop_hooks):
-            await self._attempt("stop", self._setup.call(hook))
+            end = deadline if self._loop.time() < deadline else deadline + 2 * CLEANUP_SECONDS
+            running = asyncio.create_task(self._attempt("stop", self._setup.call(hook)))
+            await self._cut_off("stop", [running], end)
 
     async def _finish(self, step: str, tasks: Sequence[asyncio.Task], deadline: float) -> None:
-        if tasks and (late := (await asyncio.wait(tasks, timeout=deadline - self._loop.time()))[1]):
-            self._fail(step, TimeoutError(f"still busy after the grace period of {self._grace_period:g} s"))
-            for task in late:
-                task.cancel()
+        if tasks and (late := await self._cut_off(step, tasks, deadline)):
             await asyncio.wait(late, timeout=CLEANUP_SECONDS)
+
+    async def _cut_off(self, step: str, tasks: Sequence[asyncio.Task], deadline: float) -> set[asyncio.Task]:
+        """Wait until the deadline, then cancel and return those that are late."""
+        if late := (await asyncio.wait(tasks, timeout=deadline - self._loop.time()))[1]:
+            self._fail(step, TimeoutError(f"still busy after the grace period of {self._grace_period:g} s"))
+        for task in late:
+            task.cancel()
+        return late
 
     async def _flush_telemetry(self, deadline: float) -> None:
         # A collector that is down costs spans. It does not fail the process.

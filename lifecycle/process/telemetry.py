@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.sampling import DEFAULT_OFF
 from prometheus_client import CollectorRegistry
 
-from lifecycle.process.host import Process
+from lifecycle.process.host import Host, Process
 from lifecycle.process.logs import line_handler
 
 
@@ -23,9 +23,9 @@ class Telemetry:
         self.registry = CollectorRegistry(auto_describe=True)
 
     @classmethod
-    def from_environment(cls, process: Process) -> Self:
+    def from_environment(cls, process: Process, host: Host | None = None) -> Self:
         """Logs on standard output. Spans have real ids, and are exported if an OTEL_ variable says where."""
-        return cls(line_handler(process.stdout, process.environ), _tracer_provider(process))
+        return cls(line_handler(process.stdout, process.environ), _tracer_provider(process, host or Host()))
 
     def shutdown(self) -> None:
         """Send the spans that are still waiting."""
@@ -35,7 +35,7 @@ class Telemetry:
 TelemetryBuilder = Callable[[Process], Telemetry]
 
 
-def _tracer_provider(process: Process) -> TracerProvider:
+def _tracer_provider(process: Process, host: Host) -> TracerProvider:
     def otlp(setting: str) -> str | None:
         variable = process.environ.get
         return variable(f"OTEL_EXPORTER_OTLP_TRACES_{setting}") or variable(f"OTEL_EXPORTER_OTLP_{setting}")
@@ -51,9 +51,13 @@ def _tracer_provider(process: Process) -> TracerProvider:
 
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
+    from lifecycle.process.dialing import session_through
+
     endpoint = process.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
     if not endpoint and (base := otlp("ENDPOINT")):
         endpoint = f"{base.rstrip('/')}/v1/traces"
+    # On the real network the exporter makes its own session, which obeys all of its variables.
+    session = None if type(host).dial is Host.dial else session_through(host)
     provider = TracerProvider(shutdown_on_exit=False)
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint)))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, session=session)))
     return provider

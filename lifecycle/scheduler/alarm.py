@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import transaction
@@ -55,11 +55,20 @@ def _app_path() -> str:
     return getattr(settings, "LIFECYCLE_CELERY_APP", "")
 
 
-def _publish(app: "Celery", scheduler: str, bucket: int) -> None:
+def is_failing() -> bool:
+    """Whether the last alarm that this process tried to set was not taken."""
+    return _publisher.is_failing
+
+
+def _publish(app: "Celery", broker: Any, scheduler: str, bucket: int) -> None:
     eta = time_of(bucket) - HEAD_START + database_time.skew()  # Celery goes by the system clock
-    is_due = eta <= datetime.now(UTC)
     app.send_task(
-        WAKE_TASK, (scheduler, bucket), eta=None if is_due else eta, retry=False, ignore_result=True
+        WAKE_TASK,
+        (scheduler, bucket),
+        eta=eta if eta > datetime.now(UTC) else None,
+        connection=broker,
+        retry=False,
+        ignore_result=True,
     )
 
 
@@ -70,6 +79,7 @@ class _Publisher:
         self.reset()
 
     def reset(self) -> None:
+        self.is_failing = False
         self._changed = threading.Condition()
         self._armed: set[tuple[int, str]] = set()
         self._unsent: set[tuple[int, str]] = set()
@@ -93,16 +103,25 @@ class _Publisher:
 
     def _run(self) -> None:
         while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._unsent)
-                alarms, self._unsent = sorted(self._unsent), set()
             try:
                 app = worker_app or import_string(_app_path())
-                for bucket, scheduler in alarms:
-                    _publish(app, scheduler, bucket)
+                # A new connection after each failure: the old one may lead to a demoted server.
+                with app.connection_for_write() as broker:
+                    while True:
+                        for bucket, scheduler in self._take_unsent():
+                            _publish(app, broker, scheduler, bucket)
+                        self.is_failing = False
             except Exception as error:
-                logger.warning("alarm.not_published", extra={"error": repr(error)})
+                if not self.is_failing:
+                    logger.warning("alarm.not_published", extra={"error": repr(error)})
+                self.is_failing = True
                 time.sleep(SWEEP_SECONDS)
+
+    def _take_unsent(self) -> list[tuple[int, str]]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._unsent)
+            alarms, self._unsent = sorted(self._unsent), set()
+        return alarms
 
 
 _publisher = _Publisher()

@@ -157,7 +157,9 @@ class Queue:
             if not Pause.objects.filter(**lane).update(until=until):
                 Pause.objects.create(**lane, until=until)
         run_at = None if postpone.whole_region else until
-        self._put_back(transitions, run_at, attempts=first.attempts - 1, error=_storable(str(postpone)))
+        self._put_back(
+            transitions, run_at, attempts=first.attempts - 1, error=_storable(str(postpone) or "Postponed.")
+        )
 
     def _fail(self, transitions: Sequence[Transition], error: str) -> None:
         first = transitions[0]

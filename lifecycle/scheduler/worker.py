@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from celery import bootsteps, shared_task, signals
+from celery.concurrency import thread
 from django.db import Error as DatabaseError
 from django.db import connection
 
@@ -163,35 +164,36 @@ def _disconnect(error: Exception) -> None:
 
 
 class Sweeper(bootsteps.StartStopStep):
-    """Sweeps while the consumer is connected, in a thread so that a slow database cannot stall it."""
+    """Sweeps in a thread of its own, so that neither a slow database nor a lost broker stalls the other."""
 
-    requires = ("celery.worker.consumer.tasks:Tasks",)
+    requires = ("celery.worker.components:Pool",)
 
     def __init__(self, parent: Any, **options: Any) -> None:
         super().__init__(parent, **options)
-        self.disconnected = threading.Event()
+        self.stopped = threading.Event()
 
     def start(self, parent: Any) -> None:
-        self.disconnected = threading.Event()
-        threading.Thread(
-            target=self._run, args=[self.disconnected], name="lifecycle-sweep", daemon=True
-        ).start()
+        on_threads = isinstance(parent.pool, thread.TaskPool)
+        threading.Thread(target=self._run, args=[on_threads], name="lifecycle-sweep", daemon=True).start()
 
     def stop(self, parent: Any) -> None:
-        self.disconnected.set()
+        self.stopped.set()
 
-    shutdown = stop
+    terminate = stop
 
-    def _run(self, disconnected: threading.Event) -> None:
-        while not disconnected.is_set() and not is_halted():
+    def _run(self, on_threads: bool) -> None:
+        while not self.stopped.is_set() and not is_halted():
             for scheduler in _served():
                 try:
                     sweep(scheduler)
+                    # Other pools keep handlers out of this process, or out of other threads.
+                    if on_threads and alarm.is_failing():
+                        _work(scheduler, alarm.bucket_of(scheduler.clock.now()))
                 except DatabaseError as error:
                     _disconnect(error)
                 except Exception:  # with this thread gone, no far-off transition would ever run
                     logger.exception("scheduler.sweep_failed", extra={"scheduler": scheduler.name})
-            disconnected.wait(alarm.SWEEP_SECONDS)
+            self.stopped.wait(alarm.SWEEP_SECONDS)
         connection.close()
 
 
@@ -199,12 +201,16 @@ class Sweeper(bootsteps.StartStopStep):
 def _join_worker(sender: Any, **_: object) -> None:
     _halted[0] = 0
     alarm.worker_app = sender.app
-    sender.app.steps["consumer"].add(Sweeper)
+    sender.app.steps["worker"].add(Sweeper)
+    # Or a Redis that is read-only or full, as in a failover, would end the worker.
+    sender.app.conf.broker_channel_error_retry = True
 
 
 @signals.worker_shutdown.connect
 @signals.worker_process_shutdown.connect
-def _finish_outside_calls(**_: object) -> None:
+def _finish_work_outside_the_pool(**_: object) -> None:
+    for scheduler in schedulers():
+        scheduler.activity.wait()
     for lanes in list(_lanes.values()):
         lanes.wait_until_empty()
 

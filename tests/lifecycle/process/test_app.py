@@ -1,9 +1,12 @@
 import asyncio
 import json
+import threading
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from lifecycle.process import (
+    Address,
     ExitStatus,
     Host,
     Job,
@@ -17,6 +20,7 @@ from lifecycle.process import (
 from lifecycle.process.app import build_app
 from lifecycle.testing import FakeHost, RecordedTelemetry, start, with_app, with_args, with_env, with_stdin
 from tests.lifecycle.process.fakes import Api, Consumer, now
+from tests.support.servers import free_port
 
 
 async def nothing(setup):
@@ -163,6 +167,46 @@ def test_work_past_the_deadline_fails_the_app_and_stop_hooks_still_run(run):
     process.signal()
     assert process.wait() == ExitStatus(1, "shutdown: still busy after the grace period of 20 s")
     assert (process.now, closed) == (20, [True])
+
+
+def test_stop_hooks_share_the_grace_period_and_one_that_is_cut_off_skips_no_other(run):
+    closed = []
+
+    async def slow():
+        await asyncio.sleep(1)
+
+    async def init(setup):
+        setup.on_stop(lambda: closed.append(True))
+        setup.on_stop(slow)
+        return [Consumer(in_flight=19.5)]
+
+    process = run(init)
+    process.signal()
+    assert process.wait() == ExitStatus(1, "stop: still busy after the grace period of 20 s")
+    assert (process.now, closed) == (20, [True])
+
+
+def test_spans_are_exported_through_the_host(run):
+    posted = []
+
+    class Collector(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append((self.path, b"job" in self.rfile.read(int(self.headers["Content-Length"]))))
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+
+    async def init(setup):
+        listener = setup.host.listen(Address("127.0.0.1", port))
+
+        def collect():
+            with listener, listener.accept()[0] as client:
+                Collector(client, ("", 0), None)
+
+        threading.Thread(target=collect, daemon=True).start()
+        return [Job(setup, lambda _: asyncio.sleep(1))]
+
+    port = free_port()
+    process = run(init, with_env({"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{port}"}))
+    assert (process.wait().code, posted) == (0, [("/v1/traces", True)])
 
 
 def test_nothing_holds_the_app_more_than_five_seconds_past_the_deadline(run):

@@ -5,8 +5,16 @@ import signal
 
 import pytest
 
-from lifecycle.process import ExitStatus, ServiceReturned, Signalled, drain_delay, with_drain
-from lifecycle.testing import with_app, with_env
+from lifecycle.process import (
+    ExitStatus,
+    ServiceReturned,
+    Signalled,
+    drain_delay,
+    with_drain,
+    with_drain_timeout,
+    with_telemetry,
+)
+from lifecycle.testing import RecordedTelemetry, with_app, with_env
 from tests.lifecycle.process.fakes import Api, Batch, Consumer, now
 
 
@@ -201,3 +209,26 @@ def test_a_second_signal_ends_the_process_in_the_middle_of_the_drain(run):
     process.signal()
     assert process.wait().code == 128 + signal.SIGTERM
     assert (process.now, api.shutdown_at) == (1, None)
+
+
+async def hang_on_the_loop(context, setup):
+    await asyncio.Event().wait()
+
+
+def hang_in_a_thread(context, setup):
+    context.sleep()
+
+
+@pytest.mark.parametrize("hook", [hang_on_the_loop, hang_in_a_thread])
+def test_a_drain_that_hangs_says_where_and_can_be_given_a_deadline(run, hook):
+    api, telemetry = Api(), RecordedTelemetry()
+    process = run(
+        [api], with_app(with_drain(hook), with_drain_timeout(25), with_telemetry(telemetry.builder))
+    )
+    process.signal()
+    status = process.wait()
+
+    place = f"{hook.__name__} at {__file__}:{hook.__code__.co_firstlineno + 1}"
+    reports = [(each.seconds, each.waiting_in) for each in telemetry.logs if each.msg == "process.draining"]
+    assert reports == [(10, place), (20, place)]
+    assert (status, api.shutdown_at) == (ExitStatus(1, f"drain: still waiting after 25 s, in {place}"), 25)

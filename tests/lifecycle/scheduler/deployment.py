@@ -39,8 +39,8 @@ class Deployment:
             )
         )
 
-    def start_worker(self, *wrapper):
-        options = f"--app=project worker --concurrency=1 --loglevel=INFO --include={SUBJECT}"
+    def start_worker(self, *wrapper, pool="prefork"):
+        options = f"--app=project worker --pool={pool} --concurrency=1 --loglevel=INFO --include={SUBJECT}"
         command = [*wrapper, sys.executable, "-m", "celery", *options.split()]
         return self.stack.enter_context(Child(self.installation, command))
 

@@ -1,9 +1,11 @@
+import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from prometheus_client import CollectorRegistry
 
+from lifecycle.scheduler import Postpone
 from lifecycle.scheduler.metrics import SchedulerCollector
 
 
@@ -27,6 +29,26 @@ def test_metrics_count_pending_and_failed_and_time_the_late(scheduler):
     assert read("lateness_seconds_sum") == 2
     scheduler.pause()
     assert (read("paused"), read("oldest_overdue_seconds")) == (1, 0)
+
+
+@pytest.mark.parametrize("whole_region", [False, True])
+def test_work_that_is_postponed_for_ever_shows_unless_an_operator_paused_it(scheduler, whole_region):
+    registry = CollectorRegistry()
+    registry.register(SchedulerCollector())
+
+    def read(name):
+        return registry.get_sample_value(f"lifecycle_scheduler_oldest_{name}_seconds", {"scheduler": "test"})
+
+    @scheduler.handler("wait")
+    def wait(_):
+        raise Postpone(60, whole_region=whole_region)
+
+    scheduler.after("k", 0, wait, region="eu")
+    for _ in range(5):
+        scheduler.advance_and_settle(60)
+    assert (read("overdue"), read("postponed")) == (0, 300)
+    scheduler.pause("eu")
+    assert read("postponed") == 0
 
 
 def test_a_handler_runs_in_a_child_of_the_callers_span_linked_to_the_rest_of_its_batch(
