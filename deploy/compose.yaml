@@ -3,6 +3,8 @@ name: almanac
 
 x-almanac: &almanac
   build: {context: .., dockerfile: deploy/Dockerfile}
+  # Everything else that is in it, such as a linked cluster's keys and a store's credentials.
+  env_file: .env
   environment:
     DATABASE_URL: postgres://almanac:${POSTGRES_PASSWORD:?put it in deploy/.env}@postgres/almanac
     REDIS_URL: redis://redis
