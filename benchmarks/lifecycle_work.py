@@ -2,17 +2,17 @@
 
 from django.db import connection
 
-from journals.actions import operations
-from journals.actions.cancelling import cancel
-from journals.actions.policies import save_policy
-from journals.actions.scheduling import schedule
-from journals.catalog.access import Actor
+from journals import operations
+from journals.access.actors import Actor
 from journals.catalog.applying import apply
 from journals.clock import chores, scheduler
+from journals.control.cancelling import cancel
+from journals.control.scheduling import schedule
 from journals.models import DEFAULT_REGION, Operation, Policy, Region
+from journals.policies import save_policy
 from journals.spec.edits import Edit
 
-ACTOR = Actor("benchmark")
+ACTOR = Actor.unlimited("benchmark")
 
 
 class Work:

@@ -13,7 +13,7 @@ BATCH = 20_000
 def load(count: int, shape: str = "typical", region: str = "default", start: int = 0) -> None:
     from django.db import connection
 
-    from journals.catalog.access import Actor
+    from journals.access.actors import Actor
     from journals.catalog.applying import apply
     from journals.models import Region
 
@@ -22,7 +22,7 @@ def load(count: int, shape: str = "typical", region: str = "default", start: int
         apply(
             target,
             list(make_edits(min(BATCH, count - offset), shape, start + offset)),
-            actor=Actor("benchmark"),
+            actor=Actor.unlimited("benchmark"),
         )
     if connection.vendor == "postgresql":
         # What autovacuum would do within a minute, in the middle of a measurement.

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate, pre_delete
+from django.db.models.signals import post_migrate
 
 
 class JournalsConfig(AppConfig):
@@ -9,12 +9,9 @@ class JournalsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from journals.actions import following, handlers, housekeeping  # noqa: F401 (it registers them)
+        from journals import worker  # noqa: F401 (it registers handlers and receivers)
         from journals.catalog.browsing import index_name_parts
-        from journals.catalog.storage import stored
 
-        stored.connect(following.on_stored)
-        pre_delete.connect(housekeeping.on_region_removed, sender=self.get_model("Region"))
         post_migrate.connect(_create_default_region, sender=self)
         post_migrate.connect(_create_role_groups, sender=self)
         post_migrate.connect(index_name_parts, sender=self)
@@ -29,7 +26,7 @@ def _create_default_region(using: str, **_: Any) -> None:
 def _create_role_groups(using: str, **_: Any) -> None:
     from django.contrib.auth.models import Group
 
-    from journals.catalog.users import ROLE_GROUPS
+    from journals.access.users import ROLE_GROUPS
 
     for name in ROLE_GROUPS:
         Group.objects.using(using).get_or_create(name=name)

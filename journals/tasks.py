@@ -3,7 +3,7 @@
 from celery import signals
 from django.db import connection
 
-from journals.actions import housekeeping
+from journals.worker import housekeeping
 
 
 @signals.worker_ready.connect

@@ -13,13 +13,13 @@ from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from journals.actions.cancelling import cancel_timers
-from journals.actions.upcoming import list_timers
+from journals.access.users import ROLE_GROUPS
 from journals.admin.access import AdminsOnly
 from journals.admin.navigation import actor_of
 from journals.admin.pages import sentence
-from journals.catalog.errors import CatalogError
-from journals.catalog.users import ROLE_GROUPS
+from journals.control.cancelling import cancel_timers
+from journals.control.upcoming import list_timers
+from journals.errors import CatalogError
 from journals.templatetags.almanac import counted
 from lifecycle import admin as lifecycle_admin
 from lifecycle.models import Transition

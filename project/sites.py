@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from unfold.forms import AuthenticationForm
 from unfold.sites import UnfoldAdminSite
 
-from journals.catalog.access import Role
-from journals.catalog.users import actor_for
+from journals.access.actors import Role
+from journals.access.users import actor_for
 
 
 class SignInForm(AuthenticationForm):

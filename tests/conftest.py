@@ -7,10 +7,13 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from journals.models import DEFAULT_REGION, Region
+from journals.operations import advancing
+from journals.policies import tracking
+from journals.worker import firing
 from tests.support.installation import Installation
 from tests.support.servers import MissingProgram, Postgres, Redis
 
-pytest_plugins = ["lifecycle.testing.fixtures"]
+pytest_plugins = ["lifecycle.testing.fixtures", "tests.support.timeline"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -89,3 +92,9 @@ def installation(request):
 @pytest.fixture
 def region(db):
     return Region.objects.get(name=DEFAULT_REGION)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    for module in firing, tracking, advancing:
+        monkeypatch.setattr(module, "BATCH", 3)

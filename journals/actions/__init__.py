@@ -1,1 +1,1 @@
-"""Freeze, suspend, delete and the rest: now or later, one journal or many, by hand or by policy."""
+"""One action on a batch of journals, now or by a timer."""

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from journals import clock
-from journals.catalog.errors import Refused
+from journals.errors import Refused
 from journals.models import Action, Region
 from journals.spec.errors import SpecError, show
 from lifecycle import durations

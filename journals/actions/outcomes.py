@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from django.db.models import Q
 
-from journals.actions.rules import Already, Joined, Skipped
 from journals.catalog.steps import Plan
 from journals.models import Operation, Outcome, Result
 from journals.spec.diff import FieldChange
@@ -42,15 +41,17 @@ def effects_of(plan: Plan, states: Mapping[str, str]) -> list[Effect]:
 def results_of(plan: Plan) -> Results:
     results: Results = dict.fromkeys(plan.unchanged, (Result.UNCHANGED, "needs no change"))
     results |= dict.fromkeys((step.name for step in plan.steps), (Result.DONE, ""))
-    return results | {name: result_of(name, problem) for name, problem in plan.problems.items()}
+    results |= plan.verdicts
+    return results | {
+        name: (Result.REFUSED, _detail(name, problem)) for name, problem in plan.problems.items()
+    }
 
 
-def result_of(name: str, problem: Exception) -> tuple[str, str]:
-    """The detail leaves the name out, so that a batch has few distinct ones to store."""
+def _detail(name: str, problem: Exception) -> str:
+    """It leaves the name out, so that a batch has few distinct ones to store."""
     if isinstance(problem, SpecError):
-        return Result.REFUSED, str(SpecError(problem.problem, field=problem.field))
-    kinds: dict[type, str] = {Already: Result.UNCHANGED, Joined: Result.DONE, Skipped: Result.SKIPPED}
-    return kinds.get(type(problem), Result.REFUSED), str(problem).removeprefix(f"journal {name} ")
+        return str(SpecError(problem.problem, field=problem.field))
+    return str(problem).removeprefix(f"journal {name} ")
 
 
 def among(field: str, names: Sequence[str]) -> Q:

@@ -3,26 +3,13 @@
 from collections.abc import Callable, Sequence
 
 from journals.actions.orders import Order
+from journals.actions.pins import Rule
 from journals.actions.updates import updater
-from journals.catalog.errors import Refused
-from journals.catalog.steps import Draft
-from journals.models import REMOVE, UNDELETE, Action, Change, Journal, Region, State
+from journals.catalog.steps import Draft, Verdict, already
+from journals.errors import Refused
+from journals.models import REMOVE, UNDELETE, Action, Change, Journal, JournalState, Region
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
-
-Rule = Callable[[Journal], Draft | None]
-
-
-class Already(Refused):
-    """The journal is as the action would leave it. That fails a request for one journal, but not a batch."""
-
-
-class Joined(Already):
-    """Someone else began the journal's deletion, and this order has now set a removal of its own."""
-
-
-class Skipped(Refused):
-    """The journal is no longer the one that was meant."""
 
 
 def rule_for(order: Order, region: Region, names: Sequence[str]) -> Rule:
@@ -37,44 +24,45 @@ def rule_for(order: Order, region: Region, names: Sequence[str]) -> Rule:
     return _RULES[order.action]
 
 
-def check_later(action: str, journal: Journal) -> None:
+def check_later(action: str, journal: Journal) -> Verdict | None:
     """Most states may have changed by the time that a timer fires. These will not, or should not."""
     if action == Action.ACTIVATE:
-        _activate(journal)
-    elif action == Action.DELETE and journal.is_held:
+        return decision if isinstance(decision := _activate(journal), Verdict) else None
+    if action == Action.DELETE and journal.is_held:
         raise Refused(f"journal {journal} is held; release it before deleting it")
+    return None
 
 
 def _editable(journal: Journal) -> Draft:
-    if journal.state == State.DELETING:
+    if journal.state == JournalState.DELETING:
         raise Refused(f"journal {journal} is being deleted; cancel that first")
     return Draft.of(journal)
 
 
 def _serving(journal: Journal) -> Draft:
-    if journal.state == State.PENDING:
+    if journal.state == JournalState.PENDING:
         raise Refused(f"journal {journal} is pending; activate it first")
     return _editable(journal)
 
 
-def _activate(journal: Journal) -> Draft:
-    if journal.state != State.PENDING:
-        raise Already(f"journal {journal} is {journal.state}; only a pending journal can be activated")
+def _activate(journal: Journal) -> Draft | Verdict:
+    if journal.state != JournalState.PENDING:
+        return already(f"is {journal.state}; only a pending journal can be activated")
     return Draft(journal.spec)
 
 
-def _freeze(journal: Journal) -> Draft:
+def _freeze(journal: Journal) -> Draft | Verdict:
     draft = _serving(journal)
     if draft.spec.flags == JournalSpec.O_RDONLY:
-        raise Already(f"journal {journal} is already frozen")
+        return already("is already frozen")
     draft.spec.flags = JournalSpec.O_RDONLY
     return draft
 
 
-def _unfreeze(journal: Journal, flags: int) -> Draft:
+def _unfreeze(journal: Journal, flags: int) -> Draft | Verdict:
     draft = _serving(journal)
     if draft.spec.flags != JournalSpec.O_RDONLY:
-        raise Already(f"journal {journal} is not frozen")
+        return already("is not frozen")
     draft.spec.flags = flags
     return draft
 
@@ -86,19 +74,19 @@ def _flags_before_freezing(region: Region, names: Sequence[str]) -> dict[tuple[s
     return {(name, created): JournalSpec.FromString(bytes(spec or b"")).flags for name, created, spec in rows}
 
 
-def _suspend(journal: Journal) -> Draft:
+def _suspend(journal: Journal) -> Draft | Verdict:
     draft = _serving(journal)
     if draft.spec.suspend.level:
-        raise Already(f"journal {journal} is already suspended")
+        return already("is already suspended")
     # FULL would claim that the journal has no fragments, which only a broker can know.
     draft.spec.suspend.level = JournalSpec.Suspend.PARTIAL
     return draft
 
 
-def _resume(journal: Journal) -> Draft:
+def _resume(journal: Journal) -> Draft | Verdict:
     draft = _serving(journal)
     if not draft.spec.suspend.level:
-        raise Already(f"journal {journal} is not suspended")
+        return already("is not suspended")
     draft.spec.suspend.level = JournalSpec.Suspend.NONE
     if not draft.spec.suspend.offset:
         draft.spec.ClearField("suspend")
@@ -111,39 +99,41 @@ def _update(journal: Journal, apply: Callable[[JournalSpec], None]) -> Draft:
     return draft
 
 
-def _hold(journal: Journal) -> Draft:
+def _hold(journal: Journal) -> Draft | Verdict:
     if journal.is_held:
-        raise Already(f"journal {journal} is already held")
-    draft = undelete(journal) if journal.state == State.DELETING else Draft.of(journal)
+        return already("is already held")
+    draft = _spared(journal) if journal.state == JournalState.DELETING else Draft.of(journal)
     set_labels(draft.spec, [*labels_of(draft.spec), (HOLD, "true")])
     return draft
 
 
-def _release(journal: Journal) -> Draft:
+def _release(journal: Journal) -> Draft | Verdict:
     if not journal.is_held:
-        raise Already(f"journal {journal} is not held")
+        return already("is not held")
     draft = Draft.of(journal)
     set_labels(draft.spec, [label for label in labels_of(draft.spec) if label[0] != HOLD])
     return draft
 
 
-def _delete(journal: Journal) -> Draft | None:
-    if journal.state == State.PENDING:  # no client has seen it, so a grace would warn nobody
+def _delete(journal: Journal) -> Draft | Verdict | None:
+    if journal.state == JournalState.PENDING:  # no client has seen it, so a grace would warn nobody
         return None
-    if journal.state == State.DELETING:
-        raise Already(f"journal {journal} is already being deleted")
+    if journal.state == JournalState.DELETING:
+        return already("is already being deleted")
     spec = journal.spec
     flags, spec.flags = spec.flags, JournalSpec.O_RDONLY
     return Draft(spec, flags_before_delete=flags)
 
 
-def _remove(journal: Journal) -> None:
-    if journal.state != State.DELETING:
-        raise Already(f"journal {journal} is not being deleted")
+def _remove(journal: Journal) -> Verdict | None:
+    return None if journal.state == JournalState.DELETING else already("is not being deleted")
 
 
-def undelete(journal: Journal) -> Draft:
-    _remove(journal)
+def undelete(journal: Journal) -> Draft | Verdict:
+    return _remove(journal) or _spared(journal)
+
+
+def _spared(journal: Journal) -> Draft:
     spec = journal.spec
     spec.flags = journal.flags_before_delete or 0
     return Draft(spec)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import NotFound
+from journals.access.actors import Actor
 from journals.catalog.reads import select
+from journals.errors import NotFound
 from journals.models import Journal, Region
 from journals.spec.edits import check_batch_size
 from journals.spec.errors import SpecError, show

@@ -11,13 +11,17 @@ from journals.actions.orders import Order
 from journals.actions.outcomes import Results, record
 from journals.clock import scheduler
 from journals.models import REMOVE, UNDELETE, Action, Region, Result, Timer
-from lifecycle.scheduler import Entry, scoped_key
+from lifecycle.scheduler import Entry, Transition, scoped_key
 
 FIRE = "fire"
 # Added to the name of a handler that calls a cluster, and so runs under a lease and not in a transaction.
 LINKED = ".linked"
 WAIT_FOR_CLUSTER = timedelta(seconds=5)
 WAIT_FOR_EARLIER = timedelta(milliseconds=200)
+
+
+# Timers that have come due with one order, by journal.
+Run = dict[str, Transition]
 
 
 class Deadline(NamedTuple):

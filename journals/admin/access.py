@@ -8,8 +8,8 @@ from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget, UnfoldAdminTextInputWidget
 
+from journals.access.actors import Role
 from journals.admin.navigation import actor_of
-from journals.catalog.access import Role
 from journals.models.grant import Grant
 
 

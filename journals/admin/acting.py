@@ -6,17 +6,17 @@ from django import forms
 from django.core import signing
 from django.http import HttpResponse, HttpResponseRedirect
 
-from journals.actions.cancelling import cancel
-from journals.actions.scheduling import schedule
+from journals.access.actors import Role
 from journals.actions.targets import find_targets
-from journals.actions.upcoming import list_timers
 from journals.admin.fields import Parsed, code_box, reason_field, text_field
 from journals.admin.navigation import JOURNALS
-from journals.admin.pages import Page, errors_shown_on, view
+from journals.admin.pages import Page, Routes, errors_shown_on, view
 from journals.admin.search import read_search
-from journals.catalog.access import Role
 from journals.catalog.browsing import capped_count
-from journals.catalog.errors import Refused
+from journals.control.cancelling import cancel
+from journals.control.scheduling import schedule
+from journals.control.upcoming import list_timers
+from journals.errors import Refused
 from journals.models import Action, Journal
 from journals.spec.yaml_loader import load_yaml
 from journals.templatetags.almanac import counted, exactly
@@ -102,10 +102,10 @@ def _target(page: Page) -> tuple[dict[str, Any], str]:
 
 def _schedule(page: Page, target: dict[str, Any], action: str, **options: Any) -> HttpResponse:
     preview = "journal" not in target
-    receipt = schedule(page.region, action, actor=page.actor, preview=preview, **target, **options)
-    if receipt.operation:
-        return HttpResponseRedirect(page.url("journals_operation_change", receipt.operation.pk))
-    outcome = f"is scheduled for {exactly(receipt.due_at)}" if receipt.due_at else "is done"
+    answer = schedule(page.region, action, actor=page.actor, preview=preview, **target, **options)
+    if answer.operation:
+        return HttpResponseRedirect(page.url("journals_operation_change", answer.operation.pk))
+    outcome = f"is scheduled for {exactly(answer.due_at)}" if answer.due_at else "is done"
     return page.done(f"{Action(action).label} {outcome}.", "journal_by_name", name=target["journal"])
 
 
@@ -136,3 +136,10 @@ def _cancel(page: Page, form: CancelForm, ticks: list[tuple[str, str]]) -> HttpR
         total=capped_count(timers),
         timers=timers[:TRANSITIONS_SHOWN],
     )
+
+
+PAGES: Routes = {
+    Journal: [
+        ("action/", act, "action"),
+    ],
+}

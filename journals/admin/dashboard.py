@@ -4,20 +4,20 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from journals.actions import upcoming
-from journals.actions.operations import list_operations
-from journals.actions.pausing import is_paused
-from journals.actions.policies import list_policies
 from journals.admin import charts
 from journals.admin.navigation import DASHBOARD
-from journals.admin.pages import Page, view
+from journals.admin.pages import Page, Routes, view
 from journals.catalog.browsing import Search, capped_count, state_counts
-from journals.catalog.links import link_status
-from journals.models import Region, State
+from journals.catalog.linked.links import link_status
+from journals.control import upcoming
+from journals.control.pausing import is_paused
+from journals.models import Journal, JournalState, Region
+from journals.operations import list_operations
+from journals.policies import list_policies
 
 DAYS = 30
 RECENT_OPERATIONS = 5
-_STATES = State.values[::-1]
+_STATES = JournalState.values[::-1]
 
 
 @view(DASHBOARD)
@@ -51,3 +51,10 @@ def _summary(page: Page, region: Region) -> dict[str, Any]:
         "paused": paused,
         "is_troubled": overdue.number or failed.number or paused or (link and link.detail),
     }
+
+
+PAGES: Routes = {
+    Journal: [
+        ("dashboard/", dashboard, "dashboard"),
+    ],
+}

@@ -3,12 +3,13 @@
 from django import forms
 from django.http import HttpResponse
 
+from journals.access.actors import Role
 from journals.admin.fields import reason_field
 from journals.admin.navigation import HISTORY
-from journals.admin.pages import Page, errors_shown_on, found, sentence, view
+from journals.admin.pages import Page, Routes, errors_shown_on, found, sentence, view
 from journals.admin.paging import paginate
 from journals.catalog import history
-from journals.catalog.access import Role
+from journals.models import Change
 from journals.spec.errors import SpecError
 from journals.templatetags.almanac import diff_list, differences
 
@@ -48,3 +49,12 @@ def restore(page: Page) -> HttpResponse:
             return page.done(f"Journal {name} is restored.", "journal_by_name", name=name)
     plan = history.restore(page.region, name, revision, actor=page.actor, preview=True)
     return page.render("restore", "Restore", name=name, form=form, plan=plan)
+
+
+PAGES: Routes = {
+    Change: [
+        ("", change_list, "journals_change_changelist"),
+        ("<int:pk>/diff/", diff, "change_diff"),
+        ("restore/", restore, "restore"),
+    ],
+}

@@ -7,12 +7,13 @@ from dataclasses import replace
 from django import forms
 from django.http import HttpResponse
 
+from journals.access.actors import Role
 from journals.admin.fields import code_box, reason_field
 from journals.admin.navigation import IMPORT, JOURNALS
-from journals.admin.pages import Page, errors_shown_on, view
-from journals.catalog.access import Role
+from journals.admin.pages import Page, Routes, errors_shown_on, view
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.steps import Plan
+from journals.models import Journal
 from journals.spec.edits import Edit, overwriting
 from journals.spec.trees import read_tree
 from journals.spec.yaml_loader import MAX_FILE_BYTES
@@ -88,3 +89,10 @@ def _pinned(edits: Sequence[Edit], plan: Plan) -> list[Edit]:
     """Only the planned steps, each at the revision that it was planned from."""
     revisions = {step.name: step.before.mod_revision if step.before else 0 for step in plan.steps}
     return [replace(edit, expected_revision=revisions[edit.name]) for edit in edits if edit.name in revisions]
+
+
+PAGES: Routes = {
+    Journal: [
+        ("import/", import_tree, "import"),
+    ],
+}

@@ -8,16 +8,16 @@ from django.http import HttpResponse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
+from journals.access.actors import Role
 from journals.admin.acting import ACTIONS
 from journals.admin.navigation import JOURNALS
-from journals.admin.pages import Page, download, view
+from journals.admin.pages import Page, Routes, download, view
 from journals.admin.paging import paginate
 from journals.admin.search import query_of, read_search, with_label
 from journals.catalog import browsing
-from journals.catalog.access import Role
 from journals.catalog.browsing import Search, Tally
 from journals.catalog.documents import yaml_tree
-from journals.models import Journal, State
+from journals.models import Journal, JournalState
 from journals.spec.selectors import EVERYTHING, SelectorError
 
 LABEL_CHARACTERS = 60
@@ -42,7 +42,7 @@ def journal_list(page: Page) -> HttpResponse:
         return page.render("journal_list", typed=typed, kept=kept, error=error.problem, excerpt=excerpt)
     window = paginate(page, search.journals.only("name", "state", "encoded_spec"), "name")
     is_whole = not (window.previous or window.next)
-    states = [("", "All"), *reversed(State.choices)]
+    states = [("", "All"), *reversed(JournalState.choices)]
     return page.render(
         "journal_list",
         typed=typed,
@@ -150,3 +150,15 @@ def export(page: Page) -> HttpResponse:
     if page.posted and "all" not in page.posted and (names := page.posted.getlist("journal")):
         journals = journals.filter(name__any_of=names)
     return download(yaml_tree(journals), f"{page.region}-journals.yaml")
+
+
+PAGES: Routes = {
+    Journal: [
+        ("", journal_list, "journals_journal_changelist"),
+        ("count/", exact_count, "count"),
+        ("prefixes/", prefixes, "prefixes"),
+        ("labels/", label_names, "label_names"),
+        ("labels/values/", label_values, "label_values"),
+        ("export/", export, "export"),
+    ],
+}

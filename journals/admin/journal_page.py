@@ -4,18 +4,18 @@ from typing import Any
 
 from django.http import HttpResponse, HttpResponseRedirect
 
-from journals.actions.explaining import explain
-from journals.actions.scheduling import create_pending
+from journals.access.actors import Role
 from journals.admin.acting import ACTIONS
 from journals.admin.journal_form import NEW_SPEC, JournalForm, NewJournalForm, texts_of
 from journals.admin.navigation import HISTORY, JOURNALS
-from journals.admin.pages import Page, errors_shown_on, view
+from journals.admin.pages import Page, Routes, errors_shown_on, view
 from journals.admin.search import with_label
-from journals.catalog.access import Role
 from journals.catalog.applying import apply, plan_apply
-from journals.catalog.errors import Conflict, NotFound
 from journals.catalog.history import list_changes
 from journals.catalog.reads import find_journal, select
+from journals.control.explaining import explain
+from journals.control.scheduling import create_pending
+from journals.errors import Conflict, NotFound
 from journals.models import Journal
 from journals.spec.journal_pb2 import Route
 from journals.spec.selectors import EVERYTHING
@@ -119,3 +119,12 @@ def _members(route: Route) -> list[dict[str, object]]:
         }
         for n, member in enumerate(route.members)
     ]
+
+
+PAGES: Routes = {
+    Journal: [
+        ("add/", add, "journals_journal_add"),
+        ("named/", by_name, "journal_by_name"),
+        ("<int:pk>/change/", change, "journals_journal_change"),
+    ],
+}

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 from django.urls import get_script_prefix, reverse
 
-from journals.catalog.access import Actor, Role
-from journals.catalog.users import actor_for
+from journals.access.actors import Actor, Role
+from journals.access.users import actor_for
 from journals.models import DEFAULT_REGION
 
 

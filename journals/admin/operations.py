@@ -2,12 +2,12 @@
 
 from django.http import HttpResponse, HttpResponseRedirect
 
-from journals.actions import operations
+from journals import operations
+from journals.access.actors import Role
 from journals.admin.navigation import OPERATIONS
-from journals.admin.pages import Page, view
+from journals.admin.pages import Page, Routes, view
 from journals.admin.paging import paginate
-from journals.catalog.access import Role
-from journals.models import Operation
+from journals.models import Change, Operation
 
 
 @view(OPERATIONS)
@@ -58,3 +58,17 @@ def _find(page: Page, pk: int) -> Operation:
 
 def _show(page: Page, operation: Operation) -> HttpResponse:
     return HttpResponseRedirect(page.url("journals_operation_change", operation.pk, region=operation.region))
+
+
+PAGES: Routes = {
+    Change: [
+        ("revision/<int:revision>/undo/", undo_revision, "undo_revision"),
+    ],
+    Operation: [
+        ("", operation_list, "journals_operation_changelist"),
+        ("<int:pk>/change/", operation_page, "journals_operation_change"),
+        ("<int:pk>/confirm/", confirm, "confirm_operation"),
+        ("<int:pk>/stop/", stop, "stop_operation"),
+        ("<int:pk>/undo/", undo, "undo_operation"),
+    ],
+}

@@ -14,14 +14,16 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllow
 from django.shortcuts import render
 from django.utils.text import capfirst
 
+from journals.access.actors import Role
+from journals.access.reach import visible_regions
 from journals.admin.navigation import DASHBOARD, Section, actor_of, address
-from journals.catalog.access import Role
-from journals.catalog.errors import CatalogError, Forbidden, NotFound, Unavailable
-from journals.catalog.regions import visible_regions
+from journals.errors import CatalogError, Forbidden, NotFound, Unavailable
 from journals.models import DEFAULT_REGION, Region
 from journals.spec.errors import SpecError, show
 
 M = TypeVar("M", bound=Model)
+# For each model, the addresses under its own: a pattern, a view and a name.
+Routes = dict[type[Model], list[tuple[str, Callable[..., HttpResponse], str]]]
 
 _PROBLEMS = [
     (NotFound, 404, "Not found"),

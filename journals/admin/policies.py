@@ -8,22 +8,22 @@ import yaml
 from django import forms
 from django.http import HttpResponse
 
-from journals.actions import policies
-from journals.actions.forecasts import simulate
+from journals import policies
+from journals.access.actors import Role
 from journals.actions.inputs import delay_text
-from journals.actions.policy_files import export_policies, import_policies
-from journals.actions.selectors import list_selectors
 from journals.admin import charts
 from journals.admin.acting import ActionFields
 from journals.admin.editing import EditForm, as_posted
 from journals.admin.fields import selector_field, text_field
 from journals.admin.importing import YamlForm
 from journals.admin.navigation import POLICIES
-from journals.admin.pages import Page, download, errors_shown_on, found, view
+from journals.admin.pages import Page, Routes, download, errors_shown_on, found, view
 from journals.admin.paging import paginate
-from journals.catalog.access import Role
-from journals.catalog.errors import Refused
+from journals.errors import Refused
 from journals.models import Policy
+from journals.policies.files import export_policies, import_policies
+from journals.policies.forecasts import simulate
+from journals.policies.selectors import list_selectors
 
 HORIZONS = (30, 90, 365)
 
@@ -150,3 +150,19 @@ def import_file(page: Page) -> HttpResponse:
             return page.done(f"Imported {count:,} {'policy' if count == 1 else 'policies'}.", POLICIES.route)
     note = "A policy replaces the one of the same name."
     return page.render("form", "Import policies", form=form, submit="Import", note=note)
+
+
+PAGES: Routes = {
+    Policy: [
+        ("", policy_list, "journals_policy_changelist"),
+        ("add/", add, "journals_policy_add"),
+        ("import/", import_file, "import_policies"),
+        ("export/", export, "export_policies"),
+        ("<int:pk>/change/", change, "journals_policy_change"),
+        ("<int:pk>/forecast/", forecast, "forecast"),
+        ("<int:pk>/enable/", enable, "enable_policy"),
+        ("<int:pk>/disable/", disable, "disable_policy"),
+        ("<int:pk>/resume/", resume, "resume_policy"),
+        ("<int:pk>/delete/", delete, "journals_policy_delete"),
+    ],
+}

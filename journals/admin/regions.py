@@ -5,14 +5,15 @@ from collections.abc import Callable
 from django import forms
 from django.http import HttpResponse
 
-from journals.actions.pausing import is_paused, pause_region, resume_region
+from journals.access.actors import Role
+from journals.access.reach import visible_regions
 from journals.admin.editing import EditForm
 from journals.admin.navigation import REGIONS
-from journals.admin.pages import Page, errors_shown_on, found, view
-from journals.catalog.access import Role
+from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.catalog.browsing import Search, capped_count
-from journals.catalog.links import accept_link, link_status, retry_link
-from journals.catalog.regions import add_region, edit_region, remove_region, visible_regions
+from journals.catalog.linked.links import accept_link, link_status, retry_link
+from journals.catalog.regions import add_region, edit_region, remove_region
+from journals.control.pausing import is_paused, pause_region, resume_region
 from journals.models import DEFAULT_REGION, Region
 
 
@@ -86,3 +87,17 @@ resume = _button(Role.OPERATOR, "Lifecycle runs in {}.", lambda page, it: resume
 accept = _button(Role.ADMIN, "Region {} will take the cluster's journals.", lambda _, it: accept_link(it))
 retry = _button(Role.ADMIN, "Region {} will look at its cluster again.", lambda _, it: retry_link(it))
 remove = _button(Role.ADMIN, "Region {} is removed.", lambda _, it: remove_region(it))
+
+
+PAGES: Routes = {
+    Region: [
+        ("", region_list, "journals_region_changelist"),
+        ("add/", add, "journals_region_add"),
+        ("<int:pk>/change/", change, "journals_region_change"),
+        ("<int:pk>/pause/", pause, "pause_region"),
+        ("<int:pk>/resume/", resume, "resume_region"),
+        ("<int:pk>/accept/", accept, "accept_link"),
+        ("<int:pk>/retry/", retry, "retry_link"),
+        ("<int:pk>/delete/", remove, "journals_region_delete"),
+    ],
+}

@@ -7,7 +7,7 @@ from typing import Any
 from journals.admin.navigation import encode_query
 from journals.admin.pages import Page
 from journals.catalog.browsing import Search
-from journals.models import State
+from journals.models import JournalState
 from journals.spec.errors import SpecError, show
 from journals.spec.names import JOURNAL_NAME
 from journals.spec.selectors import Selector, Term, parse_selector
@@ -18,8 +18,10 @@ _COULD_BE_A_NAME = re.compile(f"{JOURNAL_NAME.character}+")
 def read_search(page: Page) -> Search:
     """`q` is what was typed: a selector or part of a name. Links say which, with `selector` and `name`."""
     text, name_part, state = page.query("q"), page.query("name"), page.query("state")
-    if state and state not in State.values:
-        raise SpecError(f"{show(state)} is not allowed; expected {', '.join(State.values)}", field="state")
+    if state and state not in JournalState.values:
+        raise SpecError(
+            f"{show(state)} is not allowed; expected {', '.join(JournalState.values)}", field="state"
+        )
     if _is_part_of_a_name(page, text):
         text, name_part = "", text
     selector = parse_selector(text or page.query("selector"))

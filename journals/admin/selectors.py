@@ -3,15 +3,15 @@
 from django import forms
 from django.http import HttpResponse
 
-from journals.actions.selectors import delete_selector, list_selectors, save_selector
+from journals.access.actors import Role
 from journals.admin.editing import EditForm
 from journals.admin.fields import selector_field
 from journals.admin.navigation import SELECTORS
-from journals.admin.pages import Page, errors_shown_on, found, view
+from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.admin.paging import paginate
-from journals.catalog.access import Role
 from journals.catalog.browsing import Search, Tally, capped_count
 from journals.models import Selector
+from journals.policies.selectors import delete_selector, list_selectors, save_selector
 
 IN_THE_PANEL = 10
 
@@ -63,3 +63,14 @@ def delete(page: Page, pk: int) -> HttpResponse:
     saved = found(list_selectors(actor=page.actor), pk)
     delete_selector(saved, actor=page.actor)
     return page.done(f"Selector {saved} is deleted.", SELECTORS.route, region=saved.region)
+
+
+PAGES: Routes = {
+    Selector: [
+        ("", selector_list, "journals_selector_changelist"),
+        ("panel/", panel, "saved_selectors"),
+        ("add/", edit, "journals_selector_add"),
+        ("<int:pk>/change/", edit, "journals_selector_change"),
+        ("<int:pk>/delete/", delete, "journals_selector_delete"),
+    ],
+}

@@ -3,13 +3,14 @@
 from django import forms
 from django.http import HttpResponse
 
+from journals.access.actors import Role
+from journals.access.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
+from journals.access.grpc_tokens import issue_grpc_token
+from journals.access.users import find_user
 from journals.admin.fields import Parsed, text_field
 from journals.admin.navigation import TOKENS
-from journals.admin.pages import Page, errors_shown_on, view
-from journals.catalog.access import Role
-from journals.catalog.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
-from journals.catalog.grpc_tokens import issue_grpc_token
-from journals.catalog.users import find_user
+from journals.admin.pages import Page, Routes, errors_shown_on, view
+from journals.models import Journal
 from journals.spec.selectors import EVERYTHING, parse_selector
 from lifecycle.durations import parse_delay
 
@@ -56,3 +57,12 @@ def grpc_token(page: Page) -> HttpResponse:
             secret = issue_grpc_token(actor=page.actor, selector=selector, **form.cleaned_data)
     note = "It cannot be revoked, except by changing ALMANAC_AUTH_KEYS."
     return page.render("form", "New gRPC token", form=form, secret=secret, submit="Create token", note=note)
+
+
+PAGES: Routes = {
+    Journal: [
+        ("tokens/", tokens, "tokens"),
+        ("tokens/grpc/", grpc_token, "grpc_token"),
+        ("tokens/<str:key>/revoke/", revoke, "revoke_token"),
+    ],
+}

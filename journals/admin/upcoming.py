@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 from django.http import HttpResponse
 
-from journals.actions import upcoming
-from journals.actions.cancelling import cancel_timers
-from journals.actions.pausing import is_paused
-from journals.actions.policies import list_policies
+from journals.access.actors import Role
 from journals.admin.navigation import UPCOMING
-from journals.admin.pages import Page, found, view
+from journals.admin.pages import Page, Routes, found, view
 from journals.admin.paging import paginate
-from journals.catalog.access import Role
 from journals.catalog.browsing import capped_count
-from journals.catalog.errors import Refused
+from journals.control import upcoming
+from journals.control.cancelling import cancel_timers
+from journals.control.pausing import is_paused
+from journals.errors import Refused
+from journals.models import Journal
+from journals.policies import list_policies
 from journals.templatetags.almanac import counted
 
 _BUTTONS: dict[str, tuple[Callable[..., int], str]] = {
@@ -49,3 +50,10 @@ def transitions(page: Page) -> HttpResponse:
         total=capped_count(shown),
         paused=is_paused(page.region),
     )
+
+
+PAGES: Routes = {
+    Journal: [
+        ("upcoming/", transitions, "upcoming"),
+    ],
+}

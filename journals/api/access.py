@@ -3,16 +3,17 @@
 from typing import Any
 
 from django.contrib.auth.models import Group, User
+from django.urls import path
 from rest_framework import serializers
 
+from journals.access.actors import Role
+from journals.access.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
+from journals.access.grants import add_grant, list_grants, remove_grant
+from journals.access.grpc_tokens import issue_grpc_token
+from journals.access.users import add_group, add_user, edit_user, find_group, find_user, remove_group
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import DelayField, Strict, selector_field
 from journals.api.paging import PageQuery, page, page_of
-from journals.catalog.access import Role
-from journals.catalog.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
-from journals.catalog.grants import add_grant, list_grants, remove_grant
-from journals.catalog.grpc_tokens import issue_grpc_token
-from journals.catalog.users import add_group, add_user, edit_user, find_group, find_user, remove_group
 from journals.models.grant import Grant
 from journals.spec.selectors import parse_selector
 
@@ -210,3 +211,17 @@ def _show_grant(grant: Grant) -> dict[str, Any]:
         "all_regions": grant.all_regions,
         "selector": grant.selector,
     }
+
+
+AT_ROOT = [
+    path("me/", Me.as_view()),
+    path("users/", Users.as_view()),
+    path("users/<str:name>/", OneUser.as_view()),
+    path("groups/", Groups.as_view()),
+    path("groups/<path:name>/", OneGroup.as_view()),
+    path("grants/", Grants.as_view()),
+    path("grants/<int:id>/", OneGrant.as_view()),
+    path("tokens/", Tokens.as_view()),
+    path("tokens/<str:key>/", OneToken.as_view()),
+    path("grpc-tokens/", GrpcTokens.as_view()),
+]

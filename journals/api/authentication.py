@@ -5,7 +5,7 @@ from rest_framework.authentication import BaseAuthentication, get_authorization_
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from journals.catalog.api_tokens import find_token
+from journals.access.api_tokens import find_token
 
 
 class BearerToken(BaseAuthentication):

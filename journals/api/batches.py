@@ -3,15 +3,16 @@
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.urls import path
 from rest_framework import serializers
 
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import reason_field
 from journals.api.journals import SearchQuery, read_revision, read_spec, search
 from journals.api.paging import LimitQuery
 from journals.api.parsers import JsonBatch, YamlBatch
 from journals.api.shapes import JournalSerializer, PlanSerializer, show_plan
-from journals.catalog.access import Role
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.documents import json_lines, yaml_tree
 from journals.spec.documents import read_key
@@ -67,7 +68,7 @@ class Apply(Batch):
         return show_plan(plan, self.query["limit"])
 
 
-class Plan(Batch):
+class PlanApply(Batch):
     @call("plan", Role.VIEWER, query=PlanQuery, request=_BATCH, returns=PlanSerializer)
     def post(self) -> Any:
         """Show what an apply would do, with every conflict."""
@@ -118,3 +119,10 @@ def _in_item(error: SpecError, index: int) -> SpecError:
     field = "mod_revision" if error.field == "revision" else error.field
     error.field = f"journals[{index}].{field}" if field else f"journals[{index}]"
     return error
+
+
+IN_REGION = [
+    path("apply/", Apply.as_view()),
+    path("plan/", PlanApply.as_view()),
+    path("export/", Export.as_view()),
+]

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
 
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.journals import SearchQuery, search
 from journals.api.paging import LimitQuery, PageQuery, page_of, read_cursor, url_after
-from journals.catalog.access import Role
 from journals.catalog.browsing import children, label_names, label_values, state_counts
 
 
@@ -76,3 +77,11 @@ class Children(Endpoint):
         names = children(search(self), after, limit + 1)
         following = url_after(self, [names[limit - 1]]) if len(names) > limit else None
         return {"results": [{"name": name} for name in names[:limit]], "next": following}
+
+
+IN_REGION = [
+    path("counts/", Counts.as_view()),
+    path("labels/", Labels.as_view()),
+    path("labels/values/", LabelValues.as_view()),
+    path("children/", Children.as_view()),
+]

@@ -17,14 +17,14 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
+from journals.access.actors import Actor, Role
+from journals.access.reach import find_region
+from journals.access.users import actor_for
 from journals.api.authentication import BearerToken
 from journals.api.errors import ErrorsSerializer, respond
 from journals.api.inputs import Strict
 from journals.api.parsers import Json
-from journals.catalog.access import Actor, Role
-from journals.catalog.errors import NotFound
-from journals.catalog.regions import find_region
-from journals.catalog.users import actor_for
+from journals.errors import NotFound
 from journals.models import Region
 from journals.spec.errors import SpecError, show
 

@@ -10,7 +10,7 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 from rest_framework.settings import api_settings
 
-from journals.catalog.errors import CatalogError, Conflict, Forbidden, NotFound, Unavailable
+from journals.errors import CatalogError, Conflict, Forbidden, NotFound, Unavailable
 from journals.spec.errors import SpecError
 
 log = logging.getLogger(__name__)

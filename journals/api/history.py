@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
 
-from journals.actions.operations import undo_revision
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, id_field, reason_field
-from journals.api.operations import ReceiptSerializer, UndoSerializer, receipt_for
+from journals.api.operations import AcknowledgementSerializer, UndoSerializer, acknowledge
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.shapes import FieldChangeSerializer, PlanSerializer, show_diff, show_plan
-from journals.catalog.access import Role
 from journals.catalog.history import list_changes, restore
 from journals.models import Change
+from journals.operations import undo_revision
 from journals.spec.diff import diff_specs
 
 
@@ -63,13 +64,19 @@ class Restore(Endpoint):
 
 
 class Undo(Endpoint):
-    @call("undo_revision", Role.OPERATOR, body=UndoRevisionSerializer, returns=ReceiptSerializer, status=202)
+    @call(
+        "undo_revision",
+        Role.OPERATOR,
+        body=UndoRevisionSerializer,
+        returns=AcknowledgementSerializer,
+        status=202,
+    )
     def post(self) -> Any:
         """Take back a whole revision, such as one apply, with an operation.
 
         If the revision created journals, the operation waits to be confirmed, since it deletes them at once.
         """
-        return receipt_for(self, undo_revision(self.region, actor=self.actor, **self.body))
+        return acknowledge(self, undo_revision(self.region, actor=self.actor, **self.body))
 
 
 def _show(change: Change) -> dict[str, Any]:
@@ -85,3 +92,10 @@ def _show(change: Change) -> dict[str, Any]:
         "state_after": change.state_after,
         "diff": show_diff(diff_specs(change.before, change.after)),
     }
+
+
+IN_REGION = [
+    path("history/", History.as_view()),
+    path("history/restore/", Restore.as_view()),
+    path("history/undo/", Undo.as_view()),
+]

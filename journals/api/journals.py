@@ -4,25 +4,25 @@ import re
 from typing import Any
 from urllib.parse import quote
 
-from django.urls import reverse
+from django.urls import path, re_path, reverse
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.exceptions import APIException
 from rest_framework.response import Response
 
-from journals.actions.scheduling import create_pending, schedule
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, TimingFields, optional_text, reason_field, selector_field
-from journals.api.operations import ReceiptSerializer
+from journals.api.operations import AcknowledgementSerializer
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.shapes import JournalSerializer
-from journals.catalog.access import Role
 from journals.catalog.applying import apply
 from journals.catalog.browsing import Search
 from journals.catalog.documents import document_rows, journal_to_dict
-from journals.catalog.errors import Conflict
 from journals.catalog.reads import find_journal
-from journals.models import State
+from journals.control.scheduling import create_pending, schedule
+from journals.errors import Conflict
+from journals.models import JournalState
 from journals.spec.documents import read_key, spec_from_dict
 from journals.spec.edits import ANY_REVISION, Edit
 from journals.spec.errors import SpecError, show
@@ -44,7 +44,7 @@ class PreconditionRequired(APIException):
 
 class SearchQuery(Strict):
     selector = selector_field(required=False)
-    state = serializers.ChoiceField(State.values, required=False)
+    state = serializers.ChoiceField(JournalState.values, required=False)
     prefix = serializers.CharField(required=False, max_length=512, help_text="The start of the name.")
     contains = serializers.CharField(required=False, max_length=512, help_text="Part of the name.")
 
@@ -125,7 +125,7 @@ class OneJournal(Endpoint):
         "delete_journal",
         Role.OPERATOR,
         query=DeleteQuery,
-        returns=ReceiptSerializer,
+        returns=AcknowledgementSerializer,
         status=202,
         parameters=[_IF_MATCH],
     )
@@ -135,10 +135,10 @@ class OneJournal(Endpoint):
         Until then, cancelling the `delete` transition puts it back.
         """
         expected = self._if_match(name)
-        receipt = schedule(
+        answer = schedule(
             self.region, "delete", actor=self.actor, journal=name, expected_revision=expected, **self.query
         )
-        return ReceiptSerializer(receipt).data
+        return AcknowledgementSerializer(answer).data
 
     def _if_match(self, name: str) -> int | None:
         if (header := self.request.headers.get("If-Match")) is None:
@@ -182,3 +182,10 @@ def _journal(view: Endpoint, name: str, created: bool = False) -> Response:
     if created:
         headers["Location"] = reverse("api:journals", args=[view.region.name]) + quote(name, safe="")
     return Response(journal_to_dict(journal), 201 if created else 200, headers=headers)
+
+
+IN_REGION = [
+    path("journals/", Journals.as_view(), name="journals"),
+    # A name holds slashes, so nothing can follow it. It never ends in one, so one is dropped.
+    re_path(r"^journals/(?P<name>.+?)/?\Z", OneJournal.as_view()),
+]

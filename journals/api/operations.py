@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
 
-from journals.actions import operations
+from journals import operations
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import DelayField, Strict, reason_field
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.shapes import EffectSerializer
-from journals.catalog.access import Role
 from journals.models import UNDO, Action, Operation, OperationState, Result
 
 
@@ -35,7 +36,7 @@ class OperationSerializer(serializers.Serializer):
     finished_at = serializers.DateTimeField(allow_null=True)
 
 
-class ReceiptSerializer(serializers.Serializer):
+class AcknowledgementSerializer(serializers.Serializer):
     count = serializers.IntegerField(help_text="How many journals it is for.")
     due_at = serializers.DateTimeField(allow_null=True, help_text="Null for now.")
     sample = EffectSerializer(many=True, help_text="What it does to the first few.")
@@ -104,18 +105,30 @@ class Stop(Endpoint):
 
 
 class Undo(Endpoint):
-    @call("undo_operation", Role.OPERATOR, body=UndoSerializer, returns=ReceiptSerializer, status=202)
+    @call("undo_operation", Role.OPERATOR, body=UndoSerializer, returns=AcknowledgementSerializer, status=202)
     def post(self, id: int) -> Any:
         """Take back what an operation did or scheduled, with a new operation."""
         undo = operations.preview_undo if self.body["preview"] else operations.undo
-        return receipt_for(self, undo(_find(self, id), actor=self.actor, reason=self.body["reason"]))
+        return acknowledge(self, undo(_find(self, id), actor=self.actor, reason=self.body["reason"]))
 
 
-def receipt_for(view: Endpoint, undo: Operation) -> Any:
+def acknowledge(view: Endpoint, undo: Operation) -> Any:
     """Once it has started, a sample could show the journals as the undo has already left them."""
     sample = operations.sample(undo, actor=view.actor) if view.body["preview"] else []
-    return ReceiptSerializer({"count": undo.total, "due_at": None, "sample": sample, "operation": undo}).data
+    return AcknowledgementSerializer(
+        {"count": undo.total, "due_at": None, "sample": sample, "operation": undo}
+    ).data
 
 
 def _find(view: Endpoint, id: int) -> Operation:
     return operations.find_operation(id, actor=view.actor, region=view.region)
+
+
+IN_REGION = [
+    path("operations/", Operations.as_view()),
+    path("operations/<int:id>/", OneOperation.as_view()),
+    path("operations/<int:id>/outcomes/", Outcomes.as_view()),
+    path("operations/<int:id>/confirm/", Confirm.as_view()),
+    path("operations/<int:id>/stop/", Stop.as_view()),
+    path("operations/<int:id>/undo/", Undo.as_view()),
+]

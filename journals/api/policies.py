@@ -3,19 +3,20 @@
 from typing import Any
 
 from django.http import HttpResponse
+from django.urls import path
 from rest_framework import serializers
 
-from journals.actions import policies
-from journals.actions.forecasts import simulate
-from journals.actions.policy_files import export_policies, import_policies
+from journals import policies
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import DelayField, Strict, selector_field
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.parsers import Yaml
 from journals.api.shapes import EffectSerializer
 from journals.api.transitions import DaysQuery
-from journals.catalog.access import Role
 from journals.models import Action, Policy
+from journals.policies.files import export_policies, import_policies
+from journals.policies.forecasts import simulate
 
 
 class PolicySerializer(Strict):
@@ -130,3 +131,13 @@ class PolicyFile(Endpoint):
 
 def _find(view: Endpoint, name: str) -> Policy:
     return policies.find_policy(view.region, name, actor=view.actor)
+
+
+IN_REGION = [
+    path("policies/", Policies.as_view()),
+    path("policies/<str:name>/", OnePolicy.as_view()),
+    path("policies/<str:name>/resume/", Resume.as_view()),
+    path("policies/<str:name>/forecast/", SavedForecast.as_view()),
+    path("policy-forecast/", DraftForecast.as_view()),
+    path("policy-file/", PolicyFile.as_view()),
+]

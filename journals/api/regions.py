@@ -2,15 +2,17 @@
 
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
 
-from journals.actions.pausing import is_paused, pause_region, resume_region
+from journals.access.actors import Role
+from journals.access.reach import find_region, visible_regions
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict
 from journals.api.paging import PageQuery, page, page_of
-from journals.catalog.access import Role
-from journals.catalog.links import accept_link, retry_link
-from journals.catalog.regions import add_region, edit_region, find_region, remove_region, visible_regions
+from journals.catalog.linked.links import accept_link, retry_link
+from journals.catalog.regions import add_region, edit_region, remove_region
+from journals.control.pausing import is_paused, pause_region, resume_region
 from journals.models import Region
 
 
@@ -114,3 +116,17 @@ class Resume(Endpoint):
 
 def _fresh(view: Endpoint) -> Any:
     return RegionSerializer(find_region(view.region.name, actor=view.actor)).data
+
+
+IN_REGION = [
+    path("", OneRegion.as_view()),
+    path("pause/", Pause.as_view()),
+    path("resume/", Resume.as_view()),
+    path("link/accept/", AcceptLink.as_view()),
+    path("link/retry/", RetryLink.as_view()),
+]
+
+
+AT_ROOT = [
+    path("regions/", Regions.as_view()),
+]

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from django.urls import path
 from rest_framework import serializers
 
-from journals.actions.selectors import delete_selector, find_selector, list_selectors, save_selector
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, selector_field
 from journals.api.paging import PageQuery, page, page_of
-from journals.catalog.access import Role
+from journals.policies.selectors import delete_selector, find_selector, list_selectors, save_selector
 
 
 class SelectorEditSerializer(Strict):
@@ -52,3 +53,9 @@ class OneSelector(Endpoint):
     def delete(self, name: str) -> None:
         """Delete a saved selector that no policy uses."""
         delete_selector(find_selector(self.region, name, actor=self.actor), actor=self.actor)
+
+
+IN_REGION = [
+    path("selectors/", Selectors.as_view()),
+    path("selectors/<str:name>/", OneSelector.as_view()),
+]

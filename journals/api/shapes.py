@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from journals.api.errors import ErrorSerializer, describe
 from journals.catalog.steps import Plan
-from journals.models import State
+from journals.models import JournalState
 from journals.spec.diff import FieldChange
 from journals.spec.journal_pb2 import CompressionCodec, JournalSpec
 
@@ -39,7 +39,7 @@ class JournalSerializer(serializers.Serializer):
     flags = serializers.ChoiceField(JournalSpec.Flag.keys(), required=False)
     max_append_rate = serializers.IntegerField(required=False, help_text="Bytes a second; 0 for no limit.")
     suspend = SuspendSerializer(required=False)
-    state = serializers.ChoiceField(State.values, read_only=True)
+    state = serializers.ChoiceField(JournalState.values, read_only=True)
     mod_revision = serializers.IntegerField(
         required=False, help_text="In a write, the revision to expect: 0 for a new journal, -1 for any."
     )

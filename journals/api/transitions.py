@@ -2,21 +2,22 @@
 
 from typing import Any, cast
 
+from django.urls import path
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from journals.actions import upcoming
-from journals.actions.cancelling import cancel, cancel_timers
-from journals.actions.explaining import explain
-from journals.actions.policies import find_policy
-from journals.actions.scheduling import schedule
+from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, TimingFields, optional_text, reason_field, selector_field
-from journals.api.operations import ReceiptSerializer
+from journals.api.operations import AcknowledgementSerializer
 from journals.api.paging import PageQuery, page, page_of
-from journals.catalog.access import Role
-from journals.catalog.errors import NotFound, Refused
+from journals.control import upcoming
+from journals.control.cancelling import cancel, cancel_timers
+from journals.control.explaining import explain
+from journals.control.scheduling import schedule
+from journals.errors import NotFound, Refused
 from journals.models import REMOVE, UNDELETE, Action, Timer
+from journals.policies import find_policy
 from lifecycle.models import State
 
 _TIMER_ACTIONS = [*Action.values, REMOVE, UNDELETE]
@@ -116,7 +117,7 @@ class Transitions(Endpoint):
         "schedule",
         Role.OPERATOR,
         body=ScheduleSerializer,
-        returns={200: ReceiptSerializer, 202: ReceiptSerializer},
+        returns={200: AcknowledgementSerializer, 202: AcknowledgementSerializer},
     )
     def post(self) -> Response:
         """Run an action now, after a delay or at a time.
@@ -124,9 +125,9 @@ class Transitions(Endpoint):
         The status is 202 if it is yet to happen. For many journals it makes an operation; with `preview`,
         that waits to be confirmed.
         """
-        receipt = schedule(self.region, actor=self.actor, **self.body)
-        accepted = not self.body["preview"] and (receipt.due_at or receipt.operation)
-        return Response(ReceiptSerializer(receipt).data, 202 if accepted else 200)
+        answer = schedule(self.region, actor=self.actor, **self.body)
+        accepted = not self.body["preview"] and (answer.due_at or answer.operation)
+        return Response(AcknowledgementSerializer(answer).data, 202 if accepted else 200)
 
 
 class Cancel(Endpoint):
@@ -198,3 +199,13 @@ def _show(timer: Timer) -> dict[str, Any]:
         "attempts": timer.attempts,
         "error": timer.error.partition("\n")[0],
     }
+
+
+IN_REGION = [
+    path("transitions/", Transitions.as_view()),
+    path("transitions/cancel/", Cancel.as_view()),
+    path("transitions/explain/", Explain.as_view()),
+    path("transitions/due/", Due.as_view()),
+    path("transitions/<int:id>/", OneTransition.as_view()),
+    path("transitions/<int:id>/run/", Run.as_view()),
+]

@@ -1,1 +1,1 @@
-"""The one write path, reads by selector, and who may see what."""
+"""The one write path, reads by selector, and history."""

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import Conflict, Refused
-from journals.catalog.mirroring import without_suspend
+from journals.access.actors import Actor
 from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, no_progress
 from journals.catalog.writing import preview, write
-from journals.models import Journal, Region, State
-from journals.spec.edits import Edit, normalize_spec, validate_edits
+from journals.errors import Conflict, Refused
+from journals.models import Journal, JournalState, Region
+from journals.spec.edits import Edit, normalize_spec, validate_edits, without_suspend
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
 
@@ -62,11 +61,11 @@ def _is_made(edit: Edit, stored: Journal | None) -> bool:
         return edit.spec is None and stored is None
     wanted = normalize_spec(without_suspend(edit.spec))
     set_labels(wanted, [*labels_of(wanted), *(label for label in stored.labels if label[0] == HOLD)])
-    return wanted == without_suspend(stored.spec) and stored.state != State.DELETING
+    return wanted == without_suspend(stored.spec) and stored.state != JournalState.DELETING
 
 
 def _upsert(stored: Journal, spec: JournalSpec) -> Draft:
-    if stored.state == State.DELETING:
+    if stored.state == JournalState.DELETING:
         raise Refused(f"journal {stored.name} is being deleted; cancel that before changing it")
     draft = Draft.of(stored)
     previous, draft.spec = draft.spec, JournalSpec()

@@ -12,9 +12,9 @@ from django.db.models import Count, Field, Func, QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import GreaterThan, LessThan
 
-from journals.catalog.access import Actor
+from journals.access.actors import Actor
 from journals.catalog.reads import select, starting_with
-from journals.models import Journal, Label, Region, State
+from journals.models import Journal, JournalState, Label, Region
 from journals.models.fields import LAST_CHARACTER
 from journals.spec.selectors import EVERYTHING, Selector
 
@@ -101,7 +101,7 @@ def _row(*columns: object) -> Func:
 def state_counts(search: Search) -> dict[str, int]:
     """Exact, with every state present."""
     counts = search.journals.order_by().values_list("state").annotate(journals=Count("*"))
-    return dict.fromkeys(State.values, 0) | dict(counts)
+    return dict.fromkeys(JournalState.values, 0) | dict(counts)
 
 
 def label_names(search: Search, limit: int = 100) -> list[str]:

@@ -8,13 +8,13 @@ from django.db import connection
 from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
+from journals.access.actors import Actor, Role
+from journals.access.reach import visible_regions
 from journals.catalog import writing
-from journals.catalog.access import Actor, Role
-from journals.catalog.errors import NotFound, Refused
 from journals.catalog.reads import select
-from journals.catalog.regions import visible_regions
 from journals.catalog.steps import Cause, Draft, Plan
-from journals.models import Change, Journal, Region, State
+from journals.errors import NotFound, Refused
+from journals.models import Change, Journal, JournalState, Region
 from journals.spec.errors import SpecError, show
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import labels_of
@@ -22,7 +22,7 @@ from journals.spec.selectors import Selector
 from journals.spec.validation import validate_name
 
 
-class Entry(NamedTuple):
+class PastChange(NamedTuple):
     """A Change without the cost of a model instance."""
 
     journal: str
@@ -83,15 +83,15 @@ def _mentions(selector: Selector) -> Q:
     return Q(pk__isnull=False)
 
 
-def trails(changes: QuerySet[Change]) -> dict[str, list[Entry]]:
+def trails(changes: QuerySet[Change]) -> dict[str, list[PastChange]]:
     """Each journal's changes, oldest first."""
     by_name = defaultdict(list)
-    for row in changes.order_by("journal", "revision").values_list(*Entry._fields):
-        by_name[row[0]].append(Entry(*row))
+    for row in changes.order_by("journal", "revision").values_list(*PastChange._fields):
+        by_name[row[0]].append(PastChange(*row))
     return by_name
 
 
-def version_before(trail: Sequence[Entry], index: int, stored: Journal | None) -> Draft | None:
+def version_before(trail: Sequence[PastChange], index: int, stored: Journal | None) -> Draft | None:
     """The journal just before one of its changes (or after the last), ready to be written over `stored`.
 
     A deletion that was under way then is left out, since nothing would finish it.
@@ -99,7 +99,7 @@ def version_before(trail: Sequence[Entry], index: int, stored: Journal | None) -
     versions = [(entry.encoded_before, entry.state_before) for entry in trail[: index + 1]]
     if index == len(trail):
         versions.append((trail[-1].encoded_after, trail[-1].state_after))
-    while len(versions) > 1 and versions[-1][1] == State.DELETING:
+    while len(versions) > 1 and versions[-1][1] == JournalState.DELETING:
         versions.pop()
     encoded, state = versions[-1]
     if encoded is None:
@@ -110,7 +110,7 @@ def version_before(trail: Sequence[Entry], index: int, stored: Journal | None) -
     spec.ClearField("suspend")
     if latest.HasField("suspend"):
         spec.suspend.CopyFrom(latest.suspend)
-    return Draft(spec, pending=(stored.state if stored else state) == State.PENDING)
+    return Draft(spec, pending=(stored.state if stored else state) == JournalState.PENDING)
 
 
 def restore(
@@ -136,7 +136,7 @@ def restore(
         index -= 1
 
     def decide(_: str, stored: Journal | None) -> Draft:
-        if revision is None and stored and stored.state != State.DELETING:
+        if revision is None and stored and stored.state != JournalState.DELETING:
             raise Refused(f"journal {name} is not deleted; give the revision to restore it to")
         if not (draft := version_before(trail, index, stored)):
             raise NotFound(f"journal {name} did not exist at revision {revision}")

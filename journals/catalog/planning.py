@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from journals.catalog.errors import CatalogError, Forbidden, Refused
-from journals.catalog.steps import Cause, Decide, Plan, Progress, Step, no_progress
-from journals.models import Journal, Region, State
+from journals.catalog.steps import Cause, Decide, Plan, Progress, Step, Verdict, no_progress
+from journals.errors import CatalogError, Forbidden, Refused
+from journals.models import Journal, JournalState, Region
 from journals.spec.edits import normalize_spec
 from journals.spec.errors import SpecError
 from journals.spec.labels import HOLD, Labels, labels_of, set_labels
@@ -50,7 +50,11 @@ def plan(
             try:
                 if before and not unlimited:
                     check_access(name, before.labels)
-                step = Step(name, before, decide(name, before))
+                decision = decide(name, before)
+                if isinstance(decision, Verdict):
+                    result.verdicts[name] = decision
+                    continue
+                step = Step(name, before, decision)
                 if before and before.is_held:
                     _honour_hold(step, before, cause)
                 if step.after:
@@ -69,7 +73,7 @@ def plan(
 
 def _honour_hold(step: Step, held: Journal, cause: Cause) -> None:
     after = step.after
-    if after is None or (after.state == State.DELETING and held.state != State.DELETING):
+    if after is None or (after.state == JournalState.DELETING and held.state != JournalState.DELETING):
         raise Refused(f"journal {step.name} is held; release it before deleting it")
     labels = labels_of(after.spec)
     if cause.action != "release" and all(name != HOLD for name, _ in labels):

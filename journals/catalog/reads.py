@@ -9,8 +9,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 from django.db.models.lookups import IsNull
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import NotFound
+from journals.access.actors import Actor
+from journals.errors import NotFound
 from journals.models import Journal, Label, Region
 from journals.spec.errors import SpecError
 from journals.spec.selectors import EVERYTHING, Clause, Selector

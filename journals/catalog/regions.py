@@ -1,34 +1,21 @@
-"""Finding, adding, editing and removing regions."""
+"""Adding, editing and removing regions."""
 
 import os
 import re
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, connection, transaction
-from django.db.models import QuerySet
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import Forbidden, NotFound, Refused
-from journals.catalog.links import restart_link, start_link, unlink
-from journals.catalog.storage import locked
+from journals.catalog.linked.links import restart_link, start_link, unlink
+from journals.catalog.locking import locked
 from journals.cluster.address import parse_address
 from journals.cluster.errors import ClusterError
+from journals.errors import Forbidden, Refused
 from journals.models import DEFAULT_REGION, Change, Journal, Region
 from journals.spec.errors import SpecError, show
 
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{0,62}")
 _OWN_VARIABLES = ("ALMANAC_AUTH_KEYS", "ALMANAC_SECRET_KEY", "DATABASE_URL", "REDIS_URL")
-
-
-def visible_regions(actor: Actor) -> QuerySet[Region]:
-    names = {scope.region for scope in actor.scopes}
-    return Region.objects.all() if None in names else Region.objects.filter(name__in=names)
-
-
-def find_region(name: str, *, actor: Actor) -> Region:
-    if name.isprintable() and (region := visible_regions(actor).filter(name=name).first()):
-        return region
-    raise NotFound(f"there is no region {name!r}")
 
 
 def add_region(

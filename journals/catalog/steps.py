@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import NamedTuple, Self
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import CatalogError
-from journals.models import Journal, State
+from journals.access.actors import Actor
+from journals.errors import CatalogError, Refused
+from journals.models import Journal, JournalState, Result
 from journals.spec.diff import FieldChange, diff_specs
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
@@ -28,7 +28,7 @@ class Draft:
     @classmethod
     def of(cls, journal: Journal) -> Self:
         """The journal as it stands, ready to edit."""
-        return cls(journal.spec, journal.state == State.PENDING, journal.flags_before_delete)
+        return cls(journal.spec, journal.state == JournalState.PENDING, journal.flags_before_delete)
 
     @property
     def state(self) -> str:
@@ -41,9 +41,30 @@ class Draft:
         return "frozen" if self.spec.flags == JournalSpec.O_RDONLY else "active"
 
 
+class Verdict(NamedTuple):
+    """A journal's result where there is neither a step to take nor anything to refuse."""
+
+    result: Result
+    # It follows the journal's name, as in "is already frozen".
+    detail: str
+
+    def as_refusal(self, name: str) -> Refused:
+        """What does not fail a batch still fails a request for that one journal."""
+        return Refused(f"journal {name} {self.detail}")
+
+
+def already(detail: str) -> Verdict:
+    return Verdict(Result.UNCHANGED, detail)
+
+
+def skipped(detail: str) -> Verdict:
+    """The journal is no longer the one that was meant."""
+    return Verdict(Result.SKIPPED, detail)
+
+
 # Given a name and its stored journal (None if there is none), returns what it becomes (None deletes it).
 # It raises a CatalogError or a SpecError to turn that journal down, and has no other effect.
-Decide = Callable[[str, Journal | None], Draft | None]
+Decide = Callable[[str, Journal | None], Draft | Verdict | None]
 
 # Told the name of a stage and how many of how many journals have been through it.
 Progress = Callable[[str, int, int], None]
@@ -55,7 +76,7 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Cause:
-    """Who writes, and why, as history records it."""
+    """Who does what, and why, as history records it."""
 
     actor: Actor
     action: str
@@ -105,6 +126,7 @@ class Plan:
 
     steps: list[Step] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
     problems: dict[str, CatalogError | SpecError] = field(default_factory=dict)
     # The region's revision once the steps are stored.
     revision: int = 0
@@ -118,3 +140,9 @@ class Plan:
     def raise_first_problem(self) -> None:
         for problem in self.problems.values():
             raise problem
+
+    def require_done(self, name: str) -> None:
+        """For a request about one journal."""
+        self.raise_first_problem()
+        if (verdict := self.verdicts.get(name)) and verdict.result not in (Result.DONE, Result.SCHEDULED):
+            raise verdict.as_refusal(name)

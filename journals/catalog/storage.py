@@ -1,16 +1,14 @@
 """Stores steps as journals, labels and changes, in a fixed number of statements a chunk."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import connection, transaction
 from django.dispatch import Signal
 
 from journals import clock
-from journals.catalog.bulk import insert_rows, stored_time
-from journals.catalog.errors import NotFound
 from journals.catalog.planning import chunks
+from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Progress, Step, no_progress
 from journals.models import Change, Journal, Label, Region
 from journals.spec.labels import labels_of
@@ -32,20 +30,6 @@ _CHANGE_COLUMNS = (
     "region_id, revision, at, action, actor, reason, operation_id, "
     "journal, create_revision, encoded_before, state_before, encoded_after, state_after"
 )
-
-
-@contextmanager
-def locked(region: Region) -> Iterator[Region]:
-    """A transaction that is the region's only writer, with the region as it now stands.
-
-    The lock makes revisions commit in order. With a sequence instead, a watcher could pass over one.
-    """
-    with transaction.atomic():
-        try:
-            current = Region.objects.select_for_update(no_key=True).get(pk=region.pk)
-        except Region.DoesNotExist:
-            raise NotFound(f"region {region} has been removed") from None
-        yield current
 
 
 def store(region: Region, steps: Sequence[Step], cause: Cause, progress: Progress = no_progress) -> int:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from django.db import connection
 
-from journals.catalog.storage import locked
+from journals.catalog.locking import locked
 from journals.models import Change, Region
 
 BATCH = 10_000

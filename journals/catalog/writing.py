@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from journals.catalog.forwarding import as_the_cluster_allows, write_through
-from journals.catalog.links import link_status
+from journals.catalog.linked.forwarding import as_the_cluster_allows, write_through
+from journals.catalog.linked.links import link_status
+from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import plan
 from journals.catalog.steps import Cause, Decide, Plan, Progress, no_progress
-from journals.catalog.storage import locked, store
+from journals.catalog.storage import store
 from journals.models import Region
 
 
@@ -37,7 +38,8 @@ def write(
                     result.raise_first_problem()
                 result.revision = store(region, result.steps, cause, progress)
                 return result
-    return write_through(link, names, decide, cause, partial, rewrite_unchanged, progress)
+    with unlocked():
+        return write_through(link, names, decide, cause, partial, rewrite_unchanged, progress)
 
 
 def preview(

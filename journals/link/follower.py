@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 from django.db import Error, connection
 
-from journals.catalog.following import Following, LinkEnded
+from journals.catalog.linked.following import Following, LinkEnded
 from journals.cluster.client import Cluster
 from journals.cluster.errors import ClusterError
 from journals.models import Link

@@ -1,6 +1,7 @@
+from journals.models import approval, audit, standard, store, token, usage  # noqa: F401
 from journals.models.change import Change
 from journals.models.grant import Grant, LimitedUser
-from journals.models.journal import Journal, Label, State
+from journals.models.journal import Journal, JournalState, Label
 from journals.models.link import Intent, Link
 from journals.models.operation import Operation, OperationState, Outcome, Result
 from journals.models.policy import DEFAULT_CAP, MatchState, Policy, PolicyMatch
@@ -20,6 +21,7 @@ __all__ = [
     "Grant",
     "Intent",
     "Journal",
+    "JournalState",
     "Label",
     "LimitedUser",
     "Link",
@@ -32,6 +34,5 @@ __all__ = [
     "Region",
     "Result",
     "Selector",
-    "State",
     "Timer",
 ]

@@ -4,7 +4,7 @@ from journals.models.region import Region
 
 
 class Authored(models.Model):
-    """Something that keeps its author's limits. See journals.catalog.authors."""
+    """Something that keeps its author's limits. See journals.access.authors."""
 
     region = models.ForeignKey(Region, models.CASCADE, related_name="+")
     author = models.TextField(editable=False)

@@ -1,7 +1,7 @@
 from django.db import models
 
 from journals.models.fields import ByteOrderedText
-from journals.models.journal import State
+from journals.models.journal import JournalState
 from journals.models.region import Region
 from journals.spec.journal_pb2 import JournalSpec
 
@@ -21,8 +21,8 @@ class Change(models.Model):
     # A side on which the journal did not exist has no spec and a blank state.
     encoded_before = models.BinaryField(null=True)
     encoded_after = models.BinaryField(null=True)
-    state_before = models.CharField(max_length=10, choices=State, blank=True)
-    state_after = models.CharField(max_length=10, choices=State, blank=True)
+    state_before = models.CharField(max_length=10, choices=JournalState, blank=True)
+    state_after = models.CharField(max_length=10, choices=JournalState, blank=True)
 
     class Meta:
         indexes = [

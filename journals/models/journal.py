@@ -10,7 +10,7 @@ from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, Labels, labels_of
 
 
-class State(models.TextChoices):
+class JournalState(models.TextChoices):
     PENDING = "pending"
     DELETING = "deleting"
     SUSPENDED = "suspended"
@@ -34,7 +34,7 @@ class Journal(models.Model):
     region = models.ForeignKey(Region, models.PROTECT, db_index=False, db_constraint=False)
     name = ByteOrderedText()
     encoded_spec: "models.BinaryField[bytes, bytes]" = models.BinaryField()
-    state = models.CharField(max_length=10, choices=State)
+    state = models.CharField(max_length=10, choices=JournalState)
     # Set while the journal is being deleted: what a cancel puts back.
     flags_before_delete = models.IntegerField(null=True)
     create_revision = models.BigIntegerField()

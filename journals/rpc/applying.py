@@ -1,9 +1,9 @@
 """Apply. It blocks."""
 
-from journals.catalog.access import Actor, Scope
+from journals.access.actors import Actor, Role, Scope
+from journals.access.reach import find_region
 from journals.catalog.applying import apply
-from journals.catalog.errors import Conflict
-from journals.catalog.regions import find_region
+from journals.errors import Conflict
 from journals.rpc.messages import header
 from journals.spec.edits import edits_from_request
 from journals.spec.journal_pb2 import ETCD_TRANSACTION_FAILED, OK, ApplyRequest, ApplyResponse
@@ -13,7 +13,7 @@ from journals.spec.tokens import Claims
 def serve_apply(region_name: str, claims: Claims, encoded_request: bytes) -> bytes:
     edits = edits_from_request(ApplyRequest.FromString(encoded_request))
     name = f"grpc:{claims.subject}" if claims.subject else "grpc"
-    actor = Actor(name, (Scope(region_name, claims.selector),))
+    actor = Actor(name, (Scope(region_name, claims.selector),), Role.OPERATOR)
     region = find_region(region_name, actor=actor)
     status, revision = OK, region.revision
     try:

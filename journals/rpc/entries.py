@@ -27,7 +27,7 @@ class Trailer(NamedTuple):
     in_v2: bytes
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     name: str
     # Apart, because pairs would cost an object for each value that no other journal has.
     label_names: Texts
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
     spec_offset: int
     trailer: Trailer
 
-    def is_labelled_like(self, other: "Entry") -> bool:
+    def is_labelled_like(self, other: "IndexEntry") -> bool:
         return self.label_names == other.label_names and self.label_values == other.label_values
 
     def sized_spec(self) -> bytes:
@@ -46,12 +46,12 @@ class Entry(NamedTuple):
     def as_v2_message(self) -> bytes:
         return _V2_SPEC + self.sized_spec() + self.trailer.in_v2
 
-    def with_route(self, route: bytes) -> "Entry":
+    def with_route(self, route: bytes) -> "IndexEntry":
         trailer = _trailer(self.trailer.mod_revision, self.trailer.create_revision, route)
         return _assemble(self.name, self.label_names, self.label_values, self.sized_spec(), trailer)
 
 
-def make_entry(name: str, spec: bytes, mod_revision: int, create_revision: int, route: bytes) -> Entry:
+def make_entry(name: str, spec: bytes, mod_revision: int, create_revision: int, route: bytes) -> IndexEntry:
     labels = JournalSpec.FromString(spec).labels.labels[:]
     names, values = _shared(tuple(map(_name, labels))), tuple(map(_shared, map(_value, labels)))
     trailer = _trailer(mod_revision, create_revision, route)
@@ -65,9 +65,11 @@ def varint(number: int) -> bytes:
 
 def _assemble(
     name: str, label_names: Texts, label_values: Texts, sized_spec: bytes, trailer: Trailer
-) -> Entry:
+) -> IndexEntry:
     head = _LIST_JOURNALS + varint(1 + len(sized_spec) + len(trailer.in_list)) + _JOURNAL_SPEC
-    return Entry(name, label_names, label_values, head + sized_spec + trailer.in_list, len(head), trailer)
+    return IndexEntry(
+        name, label_names, label_values, head + sized_spec + trailer.in_list, len(head), trailer
+    )
 
 
 @lru_cache(maxsize=16384)

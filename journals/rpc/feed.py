@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from django.db import connection, transaction
 from django.db.models import QuerySet
 
-from journals.models import Change, Journal, Region, State
-from journals.rpc.entries import Entry, make_entry
+from journals.models import Change, Journal, JournalState, Region
+from journals.rpc.entries import IndexEntry, make_entry
 from journals.rpc.index import Index
 
 # What a watcher that has fallen behind holds at once. The change that passes the size is still read.
@@ -21,7 +21,7 @@ CHANGES_PER_READ = 1000
 BYTES_PER_READ = 1024 * 1024
 
 _END_OF_REVISION = 2**63 - 1
-_UNLISTED = ("", State.PENDING.value)
+_UNLISTED = ("", JournalState.PENDING.value)
 
 # These run on every call and every commit, where the ORM would take longer than the database.
 _HEADS = f"SELECT id, revision, history_floor, route_revision FROM {Region._meta.db_table}"
@@ -64,7 +64,7 @@ class Delta:
 
     start: Position
     end: Position
-    changes: dict[str, Entry | None]
+    changes: dict[str, IndexEntry | None]
     previous_specs: dict[str, bytes]
 
     @cached_property
@@ -90,7 +90,7 @@ def read_index(region_id: int) -> Index:
     """The region's listed journals, as of one moment that is not known exactly."""
     rows = (
         Journal.objects.filter(region_id=region_id)
-        .exclude(state=State.PENDING)
+        .exclude(state=JournalState.PENDING)
         .order_by("name")
         .values_list("name", "encoded_spec", "mod_revision", "create_revision", "encoded_route")
     )

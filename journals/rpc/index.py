@@ -12,7 +12,7 @@ from itertools import compress, islice
 from operator import attrgetter
 
 from journals.models.fields import LAST_CHARACTER
-from journals.rpc.entries import Entry
+from journals.rpc.entries import IndexEntry
 from journals.spec.selectors import Clause
 
 PAGE_SIZE = 1024
@@ -22,10 +22,10 @@ _BITS = [1 << position for position in range(2 * PAGE_SIZE)]
 _DIGITS_TO_FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 
-class Page:
+class IndexPage:
     """Neighbouring journals. A mask is an integer with one bit for each of them."""
 
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: list[IndexEntry]) -> None:
         self.entries = entries
         self.all = (1 << len(entries)) - 1
 
@@ -59,7 +59,7 @@ class Page:
             mask |= by_value[value]
         return mask
 
-    def pick(self, mask: int) -> list[Entry]:
+    def pick(self, mask: int) -> list[IndexEntry]:
         if mask == self.all:
             return self.entries
         if mask.bit_count() > 64:
@@ -71,7 +71,7 @@ class Page:
             mask ^= _BITS[position]
         return picked[::-1]
 
-    def updated(self, changes: Mapping[str, Entry | None]) -> list["Page"]:
+    def updated(self, changes: Mapping[str, IndexEntry | None]) -> list["IndexPage"]:
         entries = self.entries.copy()
         masks_hold = "masks" in self.__dict__
         for name, entry in changes.items():
@@ -83,29 +83,29 @@ class Page:
             entries[position : position + found] = [entry] if entry else []
         if not 0 < len(entries) <= 2 * PAGE_SIZE:
             return list(_paginate(entries))
-        page = Page(entries)
+        page = IndexPage(entries)
         if masks_hold:
             page.masks = self.masks
         return [page]
 
 
-def _paginate(entries: Iterable[Entry]) -> Iterator[Page]:
+def _paginate(entries: Iterable[IndexEntry]) -> Iterator[IndexPage]:
     remaining = iter(entries)
     while page := list(islice(remaining, PAGE_SIZE)):
-        yield Page(page)
+        yield IndexPage(page)
 
 
 class Index:
-    def __init__(self, pages: list[Page], first_names: list[str] | None = None) -> None:
+    def __init__(self, pages: list[IndexPage], first_names: list[str] | None = None) -> None:
         self.pages = pages
         self._first_names = first_names or [page.entries[0].name for page in pages]
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> "Index":
+    def of(cls, entries: Iterable[IndexEntry]) -> "Index":
         """From entries in name order."""
         return cls(list(_paginate(entries)))
 
-    def get(self, name: str) -> Entry | None:
+    def get(self, name: str) -> IndexEntry | None:
         if self.pages:
             page = self.pages[self._page_of(name)]
             position = page.position(name)
@@ -113,19 +113,19 @@ class Index:
                 return page.entries[position]
         return None
 
-    def updated(self, changes: Mapping[str, Entry | None]) -> "Index":
+    def updated(self, changes: Mapping[str, IndexEntry | None]) -> "Index":
         """With these journals replaced or added, and without those that map to None."""
-        by_page: dict[int, dict[str, Entry | None]] = defaultdict(dict)
+        by_page: dict[int, dict[str, IndexEntry | None]] = defaultdict(dict)
         for name, entry in changes.items():
             by_page[self._page_of(name)][name] = entry
         pages, first_names = self.pages.copy(), self._first_names.copy()
         for number in sorted(by_page, reverse=True):
-            replacements = (pages[number] if pages else Page([])).updated(by_page[number])
+            replacements = (pages[number] if pages else IndexPage([])).updated(by_page[number])
             pages[number : number + 1] = replacements
             first_names[number : number + 1] = [page.entries[0].name for page in replacements]
         return Index(pages, first_names)
 
-    def select(self, clauses: Sequence[Clause]) -> Iterator[list[Entry]]:
+    def select(self, clauses: Sequence[Clause]) -> Iterator[list[IndexEntry]]:
         """The journals that meet every clause, in name order, a non-empty run at a time."""
         on_labels = [clause for clause in clauses if clause.name != "name"]
         on_names = [(clause.exclude, self._named(clause)) for clause in clauses if clause.name == "name"]

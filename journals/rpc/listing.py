@@ -9,7 +9,7 @@ from itertools import chain
 from journals.rpc import messages
 from journals.rpc.call import Call
 from journals.rpc.feed import Delta, Position
-from journals.rpc.replica import Replica, Snapshot
+from journals.rpc.replica import IndexVersion, Replica
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import Header, LabelSelector, ListRequest, ListRequestV2
 from journals.spec.selectors import Clause, Selector
@@ -41,14 +41,14 @@ async def serve_list_v2(call: Call, fresh: FreshReplica, encoded_request: bytes)
     listing = await _open(call, fresh, request.selector, request.watch)
     if same_history := not resume or listing.is_source_of(request.header):
         await listing.reach(request.header.etcd.revision)
-    snapshot = listing.start_over()
-    if same_history and snapshot.head.history_floor <= resume <= snapshot.head.revision:
+    version = listing.start_over()
+    if same_history and version.head.history_floor <= resume <= version.head.revision:
         listing.position = Position(resume)
         await call.send([listing.header()])
     else:
         opening = listing.header() + (messages.RESYNC if resume else b"")
-        await call.send(messages.opened_with(opening, listing.v2_snapshot(snapshot, request.batched)))
-    del snapshot  # or an idle watch would keep every journal of its first revision alive
+        await call.send(messages.opened_with(opening, listing.v2_snapshot(version, request.batched)))
+    del version  # or an idle watch would keep every journal of its first revision alive
     if request.watch:
         await _watch_v2(call, listing, request.batched)
 
@@ -96,22 +96,22 @@ class Listing:
         return header.etcd.cluster_id in (0, self.replica.region.cluster_id)
 
     async def reach(self, revision: int) -> None:
-        while self.replica.snapshot.head.revision < revision:
+        while self.replica.version.head.revision < revision:
             self._call.is_open_ended = True
             await self.replica.moved()
         self._call.is_open_ended = self._call.is_watch
 
-    def start_over(self) -> Snapshot:
-        snapshot = self.replica.snapshot
-        self.position, self._loads, self._unread = Position(snapshot.head.revision), self.replica.loads, []
-        return snapshot
+    def start_over(self) -> IndexVersion:
+        version = self.replica.version
+        self.position, self._loads, self._unread = Position(version.head.revision), self.replica.loads, []
+        return version
 
     def header(self) -> bytes:
         return messages.header_field(self.replica.region.cluster_id, self.position.revision)
 
     def is_current(self) -> bool:
         return self._loads == self.replica.loads and self.position == Position(
-            self.replica.snapshot.head.revision
+            self.replica.version.head.revision
         )
 
     async def next_delta(self) -> Delta | None:
@@ -135,11 +135,11 @@ class Listing:
             if not delta or any(chain(delta.after.select(self.clauses), delta.before.select(self.clauses))):
                 break
         # Gazette's clients reject a snapshot that is not newer than the last, as one after a restore may be.
-        while self.replica.snapshot.head.revision <= sent:
+        while self.replica.version.head.revision <= sent:
             await self.replica.moved()
 
-    def v2_snapshot(self, snapshot: Snapshot, batched: bool) -> Iterator[bytes]:
-        return messages.v2_messages(snapshot.index.select(self.clauses), batched)
+    def v2_snapshot(self, version: IndexVersion, batched: bool) -> Iterator[bytes]:
+        return messages.v2_messages(version.index.select(self.clauses), batched)
 
     def v2_delta(self, delta: Delta, batched: bool) -> Iterator[bytes]:
         runs = list(delta.after.select(self.clauses))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from operator import attrgetter
 
-from journals.rpc.entries import NO_ROUTE, Entry, varint
+from journals.rpc.entries import NO_ROUTE, IndexEntry, varint
 from journals.spec.journal_pb2 import Header, ListResponse, ListResponseV2
 
 # Large enough that grpcio's cost per message vanishes, and far below clients' default limit of 4 MB.
@@ -18,7 +18,7 @@ RESYNC = ListResponseV2(resync=True).SerializeToString()
 _V2_BATCH = b"\x4a"
 _encoded = attrgetter("encoded")
 
-Runs = Iterable[Sequence[Entry]]
+Runs = Iterable[Sequence[IndexEntry]]
 
 
 def header(cluster_id: int, revision: int) -> Header:
@@ -56,7 +56,7 @@ def list_messages(runs: Runs) -> Iterator[bytes]:
 def v2_messages(runs: Runs, batched: bool) -> Iterator[bytes]:
     if batched:
         return (_V2_BATCH + varint(len(journals)) + journals for journals in list_messages(runs))
-    return map(Entry.as_v2_message, chain.from_iterable(runs))
+    return map(IndexEntry.as_v2_message, chain.from_iterable(runs))
 
 
 def removed_messages(names: Sequence[str]) -> Iterator[bytes]:

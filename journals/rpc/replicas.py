@@ -7,10 +7,10 @@ from contextlib import suppress
 import psycopg
 from django.db import connection
 
-from journals.catalog.access import Actor
-from journals.catalog.errors import NotFound
-from journals.catalog.regions import find_region
+from journals.access.actors import Actor
+from journals.access.reach import find_region
 from journals.catalog.storage import COMMITS_CHANNEL
+from journals.errors import NotFound
 from journals.rpc import feed
 from journals.rpc.replica import Replica
 from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
@@ -31,7 +31,7 @@ class Replicas:
         """The region's replica, once it holds every write committed before this call."""
         while True:
             if name not in self._by_name:
-                region = await self._threads.read(lambda: find_region(name, actor=Actor("sidecar")))
+                region = await self._threads.read(lambda: find_region(name, actor=Actor.unlimited("sidecar")))
                 self._by_name.setdefault(name, Replica(region, self._threads))
             replica = self._by_name[name]
             try:
@@ -61,7 +61,7 @@ class Replicas:
                 for replica in replicas:
                     if replica.region.pk not in heads:
                         self._forget(replica)
-                    elif heads[replica.region.pk] != replica.snapshot.head:
+                    elif heads[replica.region.pk] != replica.version.head:
                         replica.refresh_soon()
 
     async def _listen(self) -> None:

@@ -14,8 +14,8 @@ from opentelemetry.trace import SpanKind, StatusCode, Tracer, use_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Gauge, Histogram
 
-from journals.catalog.errors import Forbidden, NotFound, Refused, Unavailable
-from journals.catalog.keys import auth_keys
+from journals.access.keys import auth_keys
+from journals.errors import Forbidden, NotFound, Refused, Unavailable
 from journals.rpc.applying import serve_apply
 from journals.rpc.call import Call, Ended
 from journals.rpc.listing import FreshReplica, serve_list, serve_list_v2

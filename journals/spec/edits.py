@@ -114,3 +114,10 @@ def request_from_edits(edits: Iterable[Edit]) -> ApplyRequest:
         deleted = edit.name if edit.spec is None else ""
         request.changes.add(expect_mod_revision=revision, upsert=edit.spec, delete=deleted)
     return request
+
+
+def without_suspend(spec: JournalSpec) -> JournalSpec:
+    copy = JournalSpec()
+    copy.CopyFrom(spec)
+    copy.ClearField("suspend")
+    return copy

@@ -2,18 +2,18 @@ from datetime import timedelta
 
 import pytest
 
-from journals.actions.cancelling import cancel, cancel_timers
-from journals.actions.explaining import explain
-from journals.actions.pausing import pause_region, resume_region
-from journals.actions.scheduling import create_pending
-from journals.actions.upcoming import due_by_day, list_timers, overdue, run_now
-from journals.catalog.errors import Conflict, NotFound, Refused
 from journals.clock import scheduler
+from journals.control.cancelling import cancel, cancel_timers
+from journals.control.explaining import explain
+from journals.control.pausing import pause_region, resume_region
+from journals.control.scheduling import create_pending
+from journals.control.upcoming import due_by_day, list_timers, overdue, run_now
+from journals.errors import Conflict, NotFound, Refused
 from journals.models import Change
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
 from lifecycle.scheduler.runner import Runner
-from tests.actions.helpers import act, state, stored, waiting
+from tests.support.acting import act, state, stored, waiting
 from tests.support.journals import TESTER, put, remove, spec
 
 NAME = "shop/orders"

@@ -1,11 +1,11 @@
 import pytest
 
-from journals.actions import housekeeping
-from journals.catalog.errors import NotFound, Refused
 from journals.catalog.history import list_changes, restore
+from journals.errors import NotFound, Refused
 from journals.models import Change, Operation
 from journals.spec.errors import SpecError
-from tests.actions.helpers import act, state, stored, waiting
+from journals.worker import housekeeping
+from tests.support.acting import act, state, stored, waiting
 from tests.support.journals import TESTER, put, remove, spec
 
 NAME = "shop/orders"

@@ -2,18 +2,18 @@
 
 import pytest
 
-from journals.actions import operations
-from journals.actions.cancelling import cancel, cancel_timers
-from journals.actions.explaining import explain
-from journals.actions.policies import set_enabled
-from journals.actions.policy_files import import_policies
-from journals.actions.selectors import save_selector
-from journals.actions.upcoming import list_timers, retry
+from journals import operations
 from journals.catalog.history import list_changes, restore
 from journals.clock import scheduler
+from journals.control.cancelling import cancel, cancel_timers
+from journals.control.explaining import explain
+from journals.control.upcoming import list_timers, retry
 from journals.models import Policy
+from journals.policies import set_enabled
+from journals.policies.files import import_policies
+from journals.policies.selectors import save_selector
 from journals.spec.errors import SpecError
-from tests.actions.helpers import act, add_policy, add_tenant, counts, state, states, stored, waiting
+from tests.support.acting import act, add_policy, add_tenant, counts, state, states, stored, waiting
 from tests.support.journals import TESTER, put, spec
 
 NAME = "shop/orders"

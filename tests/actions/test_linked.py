@@ -2,12 +2,12 @@
 
 import pytest
 
-from journals.actions import operations
-from journals.actions.cancelling import cancel
-from journals.catalog.errors import Refused
+from journals import operations
 from journals.catalog.regions import edit_region
-from tests.actions.helpers import act, add_policy, counts, states, waiting
+from journals.control.cancelling import cancel
+from journals.errors import Refused
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
+from tests.support.acting import act, add_policy, counts, states, waiting
 from tests.support.journals import TESTER, put
 
 # ruff: noqa: F811

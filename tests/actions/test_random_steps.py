@@ -5,18 +5,18 @@ from contextlib import suppress
 
 import pytest
 
-from journals.actions import operations
-from journals.actions.cancelling import cancel
-from journals.actions.deadlines import Planner
-from journals.actions.pausing import is_paused, pause_region, resume_region
-from journals.actions.policies import delete_policy, resume_policy, save_policy
-from journals.actions.upcoming import list_timers
-from journals.catalog.errors import CatalogError
+from journals import operations
 from journals.catalog.history import restore
+from journals.control.cancelling import cancel
+from journals.control.pausing import is_paused, pause_region, resume_region
+from journals.control.upcoming import list_timers
+from journals.errors import CatalogError
 from journals.models import Change, Journal, Operation, Policy
+from journals.policies import delete_policy, resume_policy, save_policy
+from journals.policies.deadlines import Planner
 from journals.spec.errors import SpecError
 from journals.spec.labels import HOLD, labels_of
-from tests.actions.helpers import act
+from tests.support.acting import act
 from tests.support.journals import TESTER, put, remove, spec
 
 NAMES = ["a", "b", "c", "d"]

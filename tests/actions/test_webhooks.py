@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from journals.actions.cancelling import cancel
 from journals.clock import chores
-from tests.actions.helpers import act, add_policy, add_tenant
+from journals.control.cancelling import cancel
+from tests.support.acting import act, add_policy, add_tenant
 from tests.support.journals import TESTER
 
 

@@ -6,7 +6,6 @@ from django.test import Client
 from django.utils.html import strip_tags
 
 from journals.models.grant import Grant
-from tests.support.timeline import timeline  # noqa: F401
 
 JOURNALS = "/admin/journals/journal/"
 

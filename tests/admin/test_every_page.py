@@ -7,17 +7,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from journals.actions.policies import save_policy
-from journals.actions.scheduling import schedule
-from journals.actions.selectors import save_selector
+from journals.access.actors import Actor
 from journals.admin.routes import ROUTES
-from journals.catalog.access import Actor
+from journals.control.scheduling import schedule
 from journals.models import Change, Journal, Operation, Policy, Region, Selector
+from journals.policies import save_policy
+from journals.policies.selectors import save_selector
 from tests.admin.conftest import JOURNALS, signed_in
 from tests.support.journals import put, remove, spec
 
 MARKUP = "<script>alert(1)</script>"
-OWNER = Actor(MARKUP)
+OWNER = Actor.unlimited(MARKUP)
 ADMINS_ONLY = ["auth/user", "auth/group", "journals/grant", "lifecycle/transition"]
 
 

@@ -2,10 +2,10 @@
 
 from django.contrib.auth.models import Group, User
 
-from journals.catalog.api_tokens import find_token
-from journals.catalog.keys import auth_keys
+from journals.access.api_tokens import find_token
+from journals.access.keys import auth_keys
+from journals.access.users import actor_for
 from journals.catalog.regions import add_region
-from journals.catalog.users import actor_for
 from journals.models import Region
 from journals.spec.tokens import Capability, verify
 from tests.admin.conftest import JOURNALS, signed_in, text_of

@@ -4,9 +4,9 @@ import json
 
 from django.test import Client
 
-from journals.catalog.api_tokens import issue_token
-from journals.catalog.grants import add_grant
-from journals.catalog.users import add_user
+from journals.access.api_tokens import issue_token
+from journals.access.grants import add_grant
+from journals.access.users import add_user
 from tests.support.journals import TESTER
 
 REGION = "/api/v1/regions/default/"

@@ -2,7 +2,6 @@ import pytest
 
 from tests.api.client import Api
 from tests.api.world import World
-from tests.support.timeline import timeline  # noqa: F401
 
 
 @pytest.fixture
@@ -11,5 +10,5 @@ def api(db):
 
 
 @pytest.fixture
-def world(timeline):  # noqa: F811
+def world(timeline):
     return World(timeline)

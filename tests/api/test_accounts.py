@@ -5,7 +5,7 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 from knox.models import AuthToken
 
-from journals.catalog.keys import auth_keys
+from journals.access.keys import auth_keys
 from journals.spec.tokens import Capability, verify
 from tests.api.client import Api, document
 

@@ -1,9 +1,9 @@
 import pytest
 from django.contrib.auth.models import AnonymousUser, Group, User
 
-from journals.catalog.access import Role
-from journals.catalog.errors import Forbidden
-from journals.catalog.users import actor_for
+from journals.access.actors import Role
+from journals.access.users import actor_for
+from journals.errors import Forbidden
 from journals.models import Region
 from journals.models.grant import Grant
 

@@ -1,14 +1,14 @@
 import psycopg
 import pytest
 
+from journals.access.actors import Actor, Role, Scope
 from journals.catalog import browsing
-from journals.catalog.access import Actor, Scope
 from journals.catalog.browsing import Search
 from journals.catalog.regions import add_region
 from journals.spec.selectors import parse_selector
 from tests.support.journals import TESTER, put, spec
 
-LIMITED = Actor("limited", (Scope(selector=parse_selector("team=big")),))
+LIMITED = Actor("limited", (Scope(None, parse_selector("team=big")),), Role.ADMIN)
 
 
 @pytest.fixture(autouse=True)

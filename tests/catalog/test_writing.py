@@ -4,14 +4,14 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from journals.actions.demo import load_demo
-from journals.catalog.access import Actor, Scope
+from journals.access.actors import Actor, Role, Scope
 from journals.catalog.applying import apply, plan_apply
-from journals.catalog.errors import Conflict, Forbidden, NotFound, Refused
 from journals.catalog.reads import find_journal, select
 from journals.catalog.regions import add_region
 from journals.catalog.steps import Cause, Draft
 from journals.catalog.writing import write
+from journals.control.demo import load_demo
+from journals.errors import Conflict, Forbidden, NotFound, Refused
 from journals.models import Change, Journal, Label, Region
 from journals.spec.edits import Edit
 from journals.spec.errors import SpecError
@@ -108,12 +108,12 @@ def test_an_actor_reaches_the_union_of_its_scopes_and_nothing_else(region):
     scopes = [
         Scope(None, parse_selector("team=red")),
         Scope("default", parse_selector("team=green")),
-        Scope("eu"),
+        Scope("eu", parse_selector("")),
     ]
-    actor = Actor("limited", tuple(scopes))
+    actor = Actor("limited", tuple(scopes), Role.ADMIN)
 
     assert [journal.name for journal in select(region, actor=actor)] == ["shop/green", "shop/red"]
-    assert not select(region, actor=Actor("nobody", ()))
+    assert not select(region, actor=Actor("nobody", (), Role.ADMIN))
     with pytest.raises(NotFound):
         find_journal(region, "shop/blue", actor=actor)
     with pytest.raises(Forbidden):

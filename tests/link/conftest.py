@@ -6,7 +6,6 @@ import pytest
 from tests.link.linked import Linked
 from tests.support.fake_broker import FakeBroker
 from tests.support.gazette import Gazette, RealBroker
-from tests.support.timeline import timeline  # noqa: F401
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from journals.catalog.following import Following
-from journals.catalog.links import link_status
+from journals.catalog.linked.following import Following
+from journals.catalog.linked.links import link_status
 from journals.catalog.regions import add_region
 from journals.catalog.steps import Cause, Draft
 from journals.catalog.writing import write

@@ -2,10 +2,10 @@
 
 import pytest
 
-from journals.actions.cancelling import cancel
 from journals.catalog.history import restore
+from journals.control.cancelling import cancel
 from journals.spec import journal_pb2 as pb
-from tests.actions.helpers import act, add_policy, state
+from tests.support.acting import act, add_policy, state
 from tests.support.journals import TESTER, put
 from tests.support.servers import wait_until
 

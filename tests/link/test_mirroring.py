@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from journals.catalog.following import TRIES_WHILE_BEHIND, LinkEnded
-from journals.catalog.links import accept_link, retry_link
+from journals.catalog.linked.following import TRIES_WHILE_BEHIND, LinkEnded
+from journals.catalog.linked.links import accept_link, retry_link
 from journals.catalog.regions import edit_region
 from journals.cluster.errors import ClusterError
 from journals.models import Change, Journal

@@ -7,10 +7,10 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from journals.catalog.errors import Conflict, Unavailable
-from journals.catalog.intents import PATIENCE
+from journals.catalog.linked.intents import PATIENCE
 from journals.cluster.client import Cluster
 from journals.cluster.errors import ClusterError
+from journals.errors import Conflict, Unavailable
 from journals.models import Change, Intent
 from journals.spec.labels import labels_of
 from tests.support.journals import put, remove

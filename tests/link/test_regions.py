@@ -5,8 +5,8 @@ import pytest
 from django.conf import settings
 from django.core.management import CommandError, call_command
 
-from journals.catalog.errors import Forbidden
 from journals.catalog.regions import add_region, edit_region
+from journals.errors import Forbidden
 from journals.models import Change, Region
 from tests.support.grpc_stub import make_token
 from tests.support.journals import put, remove, spec

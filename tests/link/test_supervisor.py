@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from journals.catalog.links import accept_link
+from journals.catalog.linked.links import accept_link
 from journals.catalog.regions import add_region, edit_region
 from journals.link import follower
 from journals.link.supervisor import Supervisor

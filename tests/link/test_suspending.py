@@ -1,7 +1,7 @@
 import pytest
 
-from journals.catalog import transactions
-from journals.catalog.errors import Conflict, Refused, Unavailable
+from journals.catalog.linked import sending
+from journals.errors import Conflict, Refused, Unavailable
 from journals.spec import journal_pb2 as pb
 from tests.support.journals import put
 
@@ -61,7 +61,7 @@ def test_a_journal_that_changed_unseen_is_not_suspended(eu, gazette):
 def test_a_broker_that_declines_leaves_the_journal_active_and_says_why(
     fake, eu, gazette, monkeypatch, status, kind
 ):
-    monkeypatch.setattr(transactions, "PAUSES", (0, 0.01))
+    monkeypatch.setattr(sending, "PAUSES", (0, 0.01))
     put(eu.region, spec := gazette.spec("one"))
     fake.append_status = status
     result = eu.act("suspend", spec.name, partial=True)

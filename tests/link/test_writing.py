@@ -5,11 +5,11 @@ import grpc
 import pytest
 from django.db import connection
 
-from journals.catalog import transactions
 from journals.catalog.applying import apply, plan_apply
-from journals.catalog.errors import Conflict, Refused, Unavailable
-from journals.catalog.forwarding import PartlyApplied
+from journals.catalog.linked import sending
+from journals.catalog.linked.forwarding import PartlyApplied
 from journals.catalog.regions import add_region, edit_region
+from journals.errors import Conflict, Refused, Unavailable
 from journals.models import Change, Intent
 from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
@@ -186,7 +186,7 @@ def test_nothing_is_written_while_the_cluster_is_away_or_is_another_one(fake, eu
 
 
 def test_a_silent_cluster_is_waited_for_once_and_not_for_every_write(db, gazette, monkeypatch):
-    monkeypatch.setattr(transactions, "GREETING_SECONDS", 0.1)
+    monkeypatch.setattr(sending, "GREETING_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         region = add_region("eu", gazette_address=f"127.0.0.1:{silent.getsockname()[1]}", writable=True)
         for problem in ("did not answer in time", "did not answer a moment ago"):

@@ -7,7 +7,7 @@ import jwt
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from journals.catalog.keys import auth_keys
+from journals.access.keys import auth_keys
 from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
 from journals.spec.selectors import parse_selector

@@ -6,10 +6,10 @@ import grpc
 import pytest
 from django.db import connection
 
-from journals.catalog.errors import NotFound
+from journals.catalog.locking import locked
 from journals.catalog.regions import add_region, remove_region
-from journals.catalog.storage import locked
 from journals.client import Client
+from journals.errors import NotFound
 from journals.models import Change, Region
 from journals.rpc import feed, listing, replica, replicas
 from journals.spec.labels import labels_of

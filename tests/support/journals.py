@@ -1,12 +1,12 @@
 """Small journals for tests."""
 
-from journals.catalog.access import Actor
+from journals.access.actors import Actor
 from journals.catalog.applying import apply
 from journals.spec.edits import Edit, normalize_spec
 from journals.spec.journal_pb2 import NONE, JournalSpec
 from journals.spec.labels import set_labels
 
-TESTER = Actor("tester")
+TESTER = Actor.unlimited("tester")
 
 
 def spec(name, pairs=(), **labels):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from journals.actions.following import FOLLOW
 from journals.clock import chores, scheduler
+from journals.policies.tracking import FOLLOW
 from lifecycle.durations import parse_delay
 
 

@@ -24,7 +24,7 @@ def run(*command, **options):
 
 
 def source_copy(folder):
-    for name in ("examples", "journals", "lifecycle", "project"):
+    for name in ("examples", "journals", "lifecycle", "project", "templates"):
         shutil.copytree(
             ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__")
         )
@@ -87,5 +87,7 @@ def test_an_installed_almanac_serves(tmp_path, package):
         assert len(client.list().journals) == 19
 
     shipped = {path.relative_to(installed.packages) for path in installed.packages.rglob("*")}
-    for pattern in ("*/templates/**/*.*", "*/static/**/*.*", "*/migrations/*.py", "journals/spec/*.proto"):
+    for app, folder in ("journals", "almanac"), ("lifecycle", "admin/lifecycle"):
+        assert {app / path.relative_to(ROOT) for path in ROOT.glob(f"templates/{folder}/**/*.*")} <= shipped
+    for pattern in ("*/static/**/*.*", "*/migrations/*.py", "journals/spec/*.proto"):
         assert {path.relative_to(ROOT) for path in ROOT.glob(pattern)} <= shipped

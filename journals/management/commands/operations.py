@@ -1,4 +1,4 @@
-from journals.management.shell import ShellCommand
+from journals.shell.command import ShellCommand
 
 
 class Command(ShellCommand):

@@ -10,7 +10,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.db import IntegrityError, connection
 from django.utils.crypto import get_random_string
 
-from journals.actions.demo import load_demo
+from journals.control.demo import load_demo
 from journals.models import Region
 from lifecycle.process import Service, Setup, StartupError, main
 from project.database import schema_fault

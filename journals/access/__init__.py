@@ -1,0 +1,1 @@
+"""Actors, roles, grants, users and tokens."""

@@ -1,0 +1,132 @@
+"""A write in a linked region: plan it with no lock, then send it to the cluster in transactions."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from journals.catalog.linked.intents import SUSPENSIONS
+from journals.catalog.linked.sending import InDoubt, Sender
+from journals.catalog.planning import plan
+from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, Step, Verdict
+from journals.errors import CatalogError, Refused, Unavailable
+from journals.models import Journal, JournalState, Link
+from journals.spec.edits import without_suspend
+
+# etcd's default limits are 128 operations and 1.5 MiB.
+MAX_CHANGES = 128
+MAX_BYTES = 1_000_000
+_BYTES_PER_KEY = 64
+
+
+class PartlyApplied(Refused):
+    """A write of several transactions stopped midway. Each list is in name order, and follows the last."""
+
+    def __init__(self, error: CatalogError, applied: list[str], in_doubt: list[str], rest: list[str]) -> None:
+        parts = {"Applied": applied, "Sent with no answer": in_doubt, "Not applied": rest}
+        report = "".join(
+            f" {title}: {len(names):,}, from {names[0]} to {names[-1]}."
+            for title, names in parts.items()
+            if names
+        )
+        super().__init__(
+            f"the changes go to the cluster in name order, and stopped midway: {error}.{report} "
+            "Apply the same changes again to resume."
+        )
+        self.applied, self.in_doubt, self.not_applied = applied, in_doubt, rest
+
+
+def write_through(
+    link: Link,
+    names: Sequence[str],
+    decide: Decide,
+    cause: Cause,
+    partial: bool,
+    rewrite_unchanged: bool,
+    progress: Progress,
+) -> Plan:
+    """Raises Unavailable only if nothing is known to be applied.
+
+    A later failure is each remaining journal's problem if `partial`, and otherwise PartlyApplied.
+    """
+    region = link.region
+    if not region.writable:
+        raise Refused(f"region {region} follows a Gazette cluster and is read-only")
+    with closing(Sender(link, cause, partial)) as sender:
+        sender.settle_earlier_writes(names)
+        decide = as_the_cluster_allows(decide, cause)
+        result = plan(region, names, decide, cause, rewrite_unchanged=rewrite_unchanged, progress=progress)
+        if not partial:
+            result.raise_first_problem()
+        steps = sorted(result.steps, key=lambda step: step.name)
+        batches = list(_batches(steps))
+        # Gazette's Apply answers with one revision for everything that it was sent.
+        if rewrite_unchanged and len(batches) > 1:
+            raise Refused(
+                f"region {region} is linked, and its cluster can apply at most {MAX_CHANGES} changes "
+                f"and {MAX_BYTES:,} bytes all or nothing; send smaller batches"
+            )
+        result.steps, done = [], 0
+        for batch in batches:
+            try:
+                sender.send(batch, result)
+            except CatalogError as error:
+                if not result.steps and (not partial or isinstance(error, Unavailable)):
+                    raise
+                _stop(result, error, steps[done:], partial)
+                break
+            done += len(batch)
+            progress("Sending", done, len(steps))
+    return result
+
+
+def as_the_cluster_allows(decide: Decide, cause: Cause) -> Decide:
+    """Only a broker may set `suspend`: it takes one in an Apply unchecked, and then hides the content."""
+
+    def allowed(name: str, stored: Journal | None) -> Draft | Verdict | None:
+        draft = decide(name, stored)
+        if not isinstance(draft, Draft) or draft.pending:
+            return draft
+        wanted, spec = draft.spec.suspend, without_suspend(draft.spec)
+        if stored is None or stored.state == JournalState.PENDING:
+            # The offset alone is kept, so that a restored journal does not write over its content.
+            if wanted.offset:
+                spec.suspend.offset = wanted.offset
+        elif cause.action in SUSPENSIONS and bool(wanted.level) != bool(stored.spec.suspend.level):
+            return draft
+        elif (current := stored.spec).HasField("suspend"):
+            spec.suspend.CopyFrom(current.suspend)
+        draft.spec = spec
+        return draft
+
+    return allowed
+
+
+def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    batch: list[Step] = []
+    total = 0
+    for step in steps:
+        # etcd is sent each key twice: to compare it and to write it.
+        size = 2 * (len(step.name.encode()) + _BYTES_PER_KEY) + (
+            step.after.spec.ByteSize() if step.after else 0
+        )
+        if size > MAX_BYTES:
+            raise Refused(
+                f"journal {step.name} takes more than the {MAX_BYTES:,} bytes that a cluster accepts"
+            )
+        if len(batch) == MAX_CHANGES or total + size > MAX_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(step)
+        total += size
+    if batch:
+        yield batch
+
+
+def _stop(result: Plan, error: CatalogError, remaining: Sequence[Step], partial: bool) -> None:
+    applied = [step.name for step in result.steps]
+    finished = {*applied, *result.problems}
+    rest = [step.name for step in remaining if step.name not in finished]
+    if partial:
+        result.problems.update(dict.fromkeys(rest, error))
+        return
+    in_doubt = error.names if isinstance(error, InDoubt) else []
+    raise PartlyApplied(error, applied, in_doubt, [name for name in rest if name not in in_doubt])

@@ -1,0 +1,93 @@
+"""Notes of what was sent to a cluster, by which the mirror knows Almanac's own changes when it meets them."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from journals.access.actors import Actor
+from journals.catalog.rows import insert_rows, stored_time
+from journals.catalog.steps import Cause, Step
+from journals.cluster.snapshots import Listed, Snapshot
+from journals.models import Intent, Journal, Region
+from journals.spec.journal_pb2 import JournalSpec
+
+SUSPENSIONS = ("suspend", "resume")
+# Longer than any call to a cluster: after it, a change that has not appeared is not coming.
+PATIENCE = timedelta(seconds=60)
+
+_COLUMNS = (
+    "region_id, batch, sent_at, actor, action, reason, operation_id, modifies, "
+    "journal, expected_revision, encoded_spec, flags_before_delete"
+)
+
+
+def cluster_revision(journal: Journal | None) -> int:
+    return journal.cluster_revision if journal else 0
+
+
+def declare(region: Region, steps: Sequence[Step], cause: Cause) -> QuerySet[Intent]:
+    batch = uuid.uuid4().hex
+    why = (cause.actor.name, cause.action, cause.reason, cause.operation_id, cause.modifies)
+    shared = (region.pk, batch, stored_time(timezone.now()), *why)
+    rows = []
+    for step in steps:
+        after = step.after
+        becomes = (after.spec.SerializeToString(), after.flags_before_delete) if after else (None, None)
+        rows.append((*shared, step.name, cluster_revision(step.before), *becomes))
+    with transaction.atomic():
+        insert_rows(Intent, _COLUMNS, rows)
+    return concerning(region, [step.name for step in steps]).filter(batch=batch)
+
+
+def withdraw(intents: QuerySet[Intent]) -> None:
+    """For changes that are known not to have happened."""
+    intents.filter(settled_revision=None).update(settled_revision=0)
+
+
+def mark(region: Region, names: Sequence[str]) -> None:
+    """Make sure that each journal has a note, by which the follower learns that a writer has mirrored it."""
+    unnoted = set(names).difference(concerning(region, names).values_list("journal", flat=True))
+    blank = {"sent_at": timezone.now(), "expected_revision": 0, "settled_revision": 0, "modifies": False}
+    Intent.objects.bulk_create(Intent(region=region, journal=name, **blank) for name in unnoted)
+
+
+def concerning(region: Region, names: Sequence[str]) -> QuerySet[Intent]:
+    return Intent.objects.filter(region=region, journal__any_of=names)
+
+
+def by_journal(region: Region, names: Sequence[str]) -> dict[str, list[Intent]]:
+    """Newest first."""
+    found = defaultdict(list)
+    for intent in concerning(region, names).order_by("-id"):
+        found[intent.journal].append(intent)
+    return found
+
+
+def is_fulfilled(intent: Intent, listed: Listed | None) -> bool:
+    if listed is None or intent.encoded_spec is None:
+        return listed is None and intent.encoded_spec is None
+    if intent.action in SUSPENSIONS:  # the broker chooses the level and the offset
+        return is_suspended(listed) == (intent.action == "suspend")
+    return listed.encoded_spec == intent.encoded_spec
+
+
+def is_suspended(listed: Listed) -> bool:
+    return bool(JournalSpec.FromString(listed.encoded_spec).suspend.level)
+
+
+def cause_of(intent: Intent) -> Cause:
+    return Cause(
+        Actor.unlimited(intent.actor), intent.action, intent.reason, intent.operation_id, intent.modifies
+    )
+
+
+def discard_spent(region: Region, snapshot: Snapshot) -> None:
+    """Once a snapshot of every journal has been mirrored."""
+    passed = Q(settled_revision__lte=snapshot.revision)
+    abandoned = Q(settled_revision=None, sent_at__lt=snapshot.taken_at - PATIENCE)
+    Intent.objects.filter(passed | abandoned, region=region)._raw_delete(connection.alias)

@@ -1,0 +1,77 @@
+"""A link's status, and the steps in its life that an operator takes."""
+
+import uuid
+
+from journals.catalog.locking import locked
+from journals.catalog.storage import announce
+from journals.errors import Refused
+from journals.models import Intent, Journal, JournalState, Link, Region
+
+
+def link_status(region: Region) -> Link | None:
+    """None for a standalone region."""
+    return Link.objects.select_related("region").filter(region=region).first()
+
+
+def accept_link(region: Region) -> None:
+    """Let a stopped link replace the region's journals with those of the cluster that it stopped at."""
+    with locked(region) as region:
+        link = _stopped_link(region)
+        _forget_cluster(region)
+        Link.objects.filter(region=region).update(
+            cluster_id=link.offered_cluster_id, revision=0, accepted=True
+        )
+        _restart(region)
+
+
+def retry_link(region: Region) -> None:
+    """Have a stopped link look again, once its cluster is repaired. It stops again if the cause remains."""
+    with locked(region) as region:
+        if not _stopped_link(region).offered_cluster_id:
+            raise Refused(f"region {region} has never followed its cluster; accept the link or unlink it")
+        _restart(region)
+
+
+def start_link(region: Region) -> None:
+    link = Link(region=region)
+    if count := Journal.objects.filter(region=region).exclude(state=JournalState.PENDING).count():
+        link.stopped = f"the region held {count:,} journal(s) of its own, which the cluster's would replace"
+    link.save()
+
+
+def restart_link(region: Region) -> None:
+    """After a change of address or keys, which may be the repair that a stopped link waits for."""
+    # A link that stopped before it saw any cluster is guarding the region's own journals.
+    if not Link.objects.filter(region=region, offered_cluster_id="").exclude(stopped="").exists():
+        _restart(region)
+
+
+def unlink(region: Region) -> None:
+    Link.objects.filter(region=region).delete()
+    _forget_cluster(region)
+    routed = Journal.objects.filter(region=region).exclude(encoded_route=b"")
+    routed.update(encoded_route=b"", route_revision=next_route_revision(region))
+
+
+def next_route_revision(region: Region) -> int:
+    """Sidecars read again the routes of the journals that are given this, in a `locked` region."""
+    region.route_revision += 1
+    region.save(update_fields=["route_revision"])
+    announce(region)
+    return region.route_revision
+
+
+def _stopped_link(region: Region) -> Link:
+    if not (link := link_status(region)) or not link.stopped:
+        raise Refused(f"region {region} has no stopped link")
+    return link
+
+
+def _restart(region: Region) -> None:
+    Link.objects.filter(region=region).update(stopped="", problem="", generation=uuid.uuid4())
+
+
+def _forget_cluster(region: Region) -> None:
+    """One cluster's revisions mean nothing on another."""
+    Intent.objects.filter(region=region).delete()
+    Journal.objects.filter(region=region).update(cluster_revision=0)

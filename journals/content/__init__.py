@@ -1,0 +1,1 @@
+"""What journals contain: their usage, whether it is stored, and what may be pruned."""

@@ -1,0 +1,1 @@
+"""What an operator asks for: schedule, cancel, explain, pause and recover."""

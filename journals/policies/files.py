@@ -1,0 +1,102 @@
+"""Policies as YAML."""
+
+from typing import Any
+
+import yaml
+
+from journals.access.actors import Actor
+from journals.actions.inputs import delay_text, parse_name
+from journals.catalog.locking import locked
+from journals.models import Action, Policy, Region
+from journals.policies.managing import FIELDS, MISSING_SELECTOR, list_policies, save_policy
+from journals.policies.selectors import list_selectors, save_selector
+from journals.spec.errors import SpecError, show
+from journals.spec.yaml_loader import Mapping, load_yaml
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_POLICIES = 1000
+
+
+def policy_to_dict(policy: Policy) -> dict[str, Any]:
+    """The fields that apply to its action, as `save_policy` takes them."""
+    deletes = policy.action == Action.DELETE
+    fields = {
+        "name": policy.name,
+        "selector": policy.selector,
+        "saved_selector": policy.saved_selector and policy.saved_selector.name,
+        "action": policy.action,
+        "update": policy.update or None,
+        "after": delay_text(policy.after),
+        "since": policy.since,
+        "grace": None if policy.grace is None else delay_text(policy.grace),
+        "cap": policy.cap if deletes else None,
+        "allow_wildcard": policy.allow_wildcard or None,
+        "enabled": policy.enabled,
+    }
+    return {field: value for field, value in fields.items() if value is not None}
+
+
+def export_policies(region: Region, *, actor: Actor) -> str:
+    policies = [policy_to_dict(policy) for policy in list_policies(actor=actor, region=region)]
+    return yaml.safe_dump({"policies": policies}, sort_keys=False, allow_unicode=True, width=1000)
+
+
+def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[Policy]:
+    """Create or replace every policy in the file, or none. Others stay as they are."""
+    entries = _read(data)
+    saved: dict[str, Policy] = {}
+    names = [str(entry.get("name")) for entry in entries]
+    with locked(region):
+        existing = {policy.name: policy for policy in list_policies(actor=actor, region=region)}
+        for entry in entries:
+            # A policy that is yet to be imported has its `allow_wildcard` checked when its turn comes.
+            consenting = {name for name in names if name not in saved or saved[name].allow_wildcard}
+            try:
+                policy = _import(region, entry, existing, consenting, actor)
+                if policy.name in saved:
+                    raise SpecError(f"{show(policy.name)} is given twice; expected it once", field="name")
+            except SpecError as error:
+                raise error.locate(line=entry.line_of(error.field or "")) from None
+            saved[policy.name] = existing[policy.name] = policy
+    return list(saved.values())
+
+
+def _import(
+    region: Region, entry: Mapping, existing: dict[str, Policy], consenting: set[str], actor: Actor
+) -> Policy:
+    for field in "after", "grace":  # as a template leaves it when its variable is unset
+        if field in entry and not entry[field]:
+            raise SpecError("is empty; give it a value, or leave it out", field=field)
+    fields = dict.fromkeys(FIELDS) | entry
+    if name := fields["saved_selector"]:
+        # An export holds the text too, so that it can be imported where the selector was never saved.
+        text = fields["selector"]
+        if isinstance(name, str) and isinstance(text, str):
+            known = list_selectors(actor=actor, region=region).filter(name=parse_name(name)).first()
+            save_selector(
+                region,
+                name,
+                text,
+                actor=actor,
+                description=known.description if known else "",
+                consenting=consenting,
+            )
+    elif fields["selector"] is None:
+        raise SpecError(MISSING_SELECTOR, field="selector")
+    return save_policy(region, fields, actor=actor, policy=existing.get(str(fields["name"])))
+
+
+def _read(data: bytes | str) -> list[Mapping]:
+    if len(data) > MAX_FILE_BYTES:
+        raise SpecError(f"the file is too large; expected at most {MAX_FILE_BYTES // 2**20} MiB")
+    entries = []
+    for document in load_yaml(data):
+        if isinstance(document, Mapping) and set(document) == {"policies"}:
+            document = document["policies"] or []
+        entries += document if isinstance(document, list) else [document]
+    for entry in entries:
+        if not isinstance(entry, Mapping):
+            raise SpecError(f"found {show(entry)}; expected a list of policies under `policies:`")
+    if len(entries) > MAX_POLICIES:
+        raise SpecError(f"the file has {len(entries):,} policies; expected at most {MAX_POLICIES:,}")
+    return entries

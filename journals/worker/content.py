@@ -1,0 +1,1 @@
+"""The handlers that prune and erase."""
