@@ -31,3 +31,9 @@ def format_size(size: int) -> str:
     ]
     count, unit = min(exact, default=(size, "B"))
     return f"{count} {unit}"
+
+
+def rough_size(size: int) -> str:
+    """For reading only, such as `1.5 GiB`."""
+    units = (f"{size / factor:,.1f} {unit}" for unit, factor in _BINARY.items() if size >= factor)
+    return next(units, f"{size} B")

@@ -15,7 +15,7 @@ from obstore.store import AzureStore, GCSStore, LocalStore, S3Store
 
 from journals.stores.credentials import Credentials, read_credentials
 from journals.stores.errors import StoreError, Unreachable
-from journals.stores.locations import FILES
+from journals.stores.locations import FILES, Access
 
 PAGE = 1000
 
@@ -27,19 +27,9 @@ _LASTING = re.compile(
     r"status code: 4(?!08|29)\d\d|\(code: (?!SlowDown|InternalError|ServiceUnavailable)"
     r"|Permission denied|Operation not permitted|Read-only file system|illegal character|empty path segment"
 )
-_CAUSE = re.compile(r"(?:status code: |DeleteObjects request failed ).*", re.DOTALL)
+_CAUSE = re.compile(r"(?<=status code: ).*|DeleteObjects request failed .*", re.DOTALL)
 _XML = re.compile(r"<\?xml.*|<Error>.*", re.DOTALL)
 _XML_FIELD = re.compile(r"<(?:Code|Message)>([^<]*)")
-
-
-class Access(NamedTuple):
-    """How a bucket is reached, as a shell has registered it."""
-
-    bucket: str
-    endpoint: str = ""
-    s3_region: str = ""
-    root: str = ""
-    keys_from: str = ""
 
 
 class File(NamedTuple):

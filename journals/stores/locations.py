@@ -3,9 +3,21 @@
 import posixpath
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 FILES = "file://"
+# S3 allows a key 1,024 bytes, and PostgreSQL an index entry 2,700.
+MAX_PATH_BYTES = 1024
+
+
+class Access(NamedTuple):
+    """How a bucket is reached, as a shell has registered it."""
+
+    bucket: str
+    endpoint: str = ""
+    s3_region: str = ""
+    root: str = ""
+    keys_from: str = ""
 
 
 class Location(NamedTuple):
@@ -22,11 +34,22 @@ class Location(NamedTuple):
     def scheme(self) -> str:
         return self.bucket.partition(":")[0]
 
+    @property
+    def url(self) -> str:
+        rewriter = urlencode({"find": self.find, "replace": self.replace}, safe="/")
+        return f"{self.bucket}/{quote(self.prefix, safe='/=+')}" + (f"?{rewriter}" if self.find else "")
+
     def folder(self, journal: str) -> str:
         """The path in the bucket under which a broker lists the journal's files."""
         name = f"{journal}/"
         path = self.prefix + (name.replace(self.find, self.replace, 1) if self.find else name)
         return _cleaned(path) if self.bucket == FILES else path
+
+    def rewrites(self, journal: str) -> bool:
+        return bool(self.find) and self.find in f"{journal}/"
+
+    def place_of(self, journal: str) -> str:
+        return self.place(self.folder(journal)).encode()[: 2 * MAX_PATH_BYTES].decode(errors="ignore")
 
     def place(self, path: str) -> str:
         """A name for a path that is the same through every URL that may lead to it."""
@@ -61,7 +84,8 @@ def options_of(url: str) -> dict[str, str]:
 def is_plain(folder: str) -> bool:
     """Stores and their clients disagree on what any other path means, so Almanac leaves those alone."""
     *parts, last = folder.split("/")
-    return not last and folder.isprintable() and "\ufffd" not in folder and not {"", ".", ".."} & set(parts)
+    is_text = folder.isprintable() and "\ufffd" not in folder and len(folder.encode()) <= MAX_PATH_BYTES
+    return is_text and not last and not {"", ".", ".."} & set(parts)
 
 
 def _cleaned(path: str) -> str:

@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from tests.stores.layouts import Cloud, Disk
 from tests.support.s3 import CREDENTIALS, S3, proxy_to
+from tests.support.timeline import timeline  # noqa: F401
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +32,23 @@ def s3(s3_server, no_cloud_variables, monkeypatch):
 def proxy(s3):
     with proxy_to(s3.endpoint) as proxy:
         yield proxy
+
+
+@pytest.fixture
+def disk(region, tmp_path, timeline):  # noqa: F811
+    disk = Disk(tmp_path / "root")
+    disk.register(region)
+    return disk
+
+
+@pytest.fixture
+def cloud(region, s3, proxy, timeline):  # noqa: F811
+    """A bucket that Almanac reaches through the proxy."""
+    cloud = Cloud(s3, proxy.endpoint)
+    cloud.register(region)
+    return cloud
+
+
+@pytest.fixture(params=["disk", "cloud"])
+def store(request):
+    return request.getfixturevalue(request.param)

@@ -1,8 +1,9 @@
 import pytest
 
-from journals.stores.client import Access, Bucket
+from journals.stores.client import Bucket
 from journals.stores.credentials import read_credentials
 from journals.stores.errors import StoreError, Unreachable
+from journals.stores.locations import Access
 from tests.support.s3 import CREDENTIALS
 
 
