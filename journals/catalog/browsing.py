@@ -13,9 +13,11 @@ from django.db.models.functions import Lower
 from django.db.models.lookups import GreaterThan, LessThan
 
 from journals.access.actors import Actor
+from journals.catalog.conditions import meeting
 from journals.catalog.reads import select, starting_with
 from journals.models import Journal, JournalState, Label, Region
 from journals.models.fields import LAST_CHARACTER
+from journals.spec.conditions import FIELDS, NO_CONDITIONS, Conditions
 from journals.spec.selectors import EVERYTHING, Selector
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,7 @@ class Search:
     name_part: str = ""
     state: str = ""
     prefix: str = ""
+    where: Conditions = NO_CONDITIONS
 
     @cached_property
     def journals(self) -> QuerySet[Journal]:
@@ -47,11 +50,11 @@ class Search:
             journals = journals.filter(state=self.state)
         if self.prefix:
             journals = journals.filter(starting_with("name", self.prefix))
-        return journals
+        return meeting(self.region, journals, self.where)
 
     @property
     def is_narrowed(self) -> bool:
-        return bool(self.selector.clauses or self.name_part or self.state or self.prefix)
+        return bool(self.selector.clauses or self.name_part or self.state or self.prefix or self.where)
 
     @property
     def is_whole_region(self) -> bool:
@@ -63,6 +66,13 @@ class Search:
 
     def has_label(self, name: str) -> bool:
         return self.labels(name).exists()
+
+
+def mistaken_field(search: Search) -> str:
+    """A field that the selector names as if it were a label, when no journal has such a label; or blank."""
+    everything = Search(search.region, search.actor)
+    names = (clause.name for clause in search.selector.clauses if clause.name in FIELDS)
+    return next((name for name in names if not everything.has_label(name)), "")
 
 
 class Tally(NamedTuple):

@@ -8,7 +8,7 @@ from journals.spec.shard_pb2 import ShardListResponse, ShardSpec, StatRequest, S
 from journals.spec.tokens import Capability
 
 
-class Consumer(Connection):
+class ConsumerClient(Connection):
     def list_shards(self, seconds: float = CALL_SECONDS) -> list[ShardSpec]:
         """All of them, or an error."""
         if self._credentials.is_limited():

@@ -258,7 +258,7 @@ def _type_of(field: str, others: tuple[str, ...] = ()) -> _Type:
 
 
 class Sort(NamedTuple):
-    """Ties go by name, the same way. Journals whose value is unset or unknown come last, either way."""
+    """Journals whose value is unset or unknown come last, either way."""
 
     field: str = "name"
     descending: bool = False

@@ -4,9 +4,9 @@ from contextlib import closing
 import pytest
 
 from journals.cluster.client import Cluster
-from tests.cluster.fake_consumer import FakeConsumer
 from tests.link.conftest import fake, gazette  # noqa: F401
 from tests.support.fake_broker import FakeBroker
+from tests.support.fake_consumer import FakeConsumer
 from tests.support.gazette import Shards
 
 

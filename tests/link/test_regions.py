@@ -4,10 +4,11 @@ import io
 import pytest
 from django.conf import settings
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
 from journals.catalog.regions import add_region, edit_region
 from journals.errors import Forbidden
-from journals.models import Change, Region
+from journals.models import Change, Link, Region
 from tests.support.grpc_stub import make_token
 from tests.support.journals import put, remove, spec
 
@@ -27,6 +28,8 @@ def test_a_region_is_added_edited_listed_unlinked_and_removed(monkeypatch):
     added = regions("add eu --gazette broker.invalid:8080 --keys-from EU_KEYS")
     assert added == "Added region eu: read-only, linked to broker.invalid:8080.\n"
     regions("edit eu --writable --gazette https://broker.invalid")
+    assert regions("list").splitlines()[2].split()[-2:] == ["starting", "never"]
+    Link.objects.update(leased_until=timezone.now())
     assert regions("list").splitlines()[2:] == [
         "eu       0         1         https://broker.invalid  writable    unattended  never",
         "eu: no process follows this region; run `almanac serve link`",
@@ -36,7 +39,7 @@ def test_a_region_is_added_edited_listed_unlinked_and_removed(monkeypatch):
     put(region := Region.objects.get(name="eu"), spec("some/journal"))
     with pytest.raises(CommandError, match="not empty"):
         regions("remove eu")
-    assert "held 1 journal(s) of its own" in regions("edit eu --gazette broker.invalid:8080")
+    assert "had 1 journal(s) of its own" in regions("edit eu --gazette broker.invalid:8080")
     with pytest.raises(CommandError, match="accept the link or unlink it"):
         regions("retry eu")
     assert "will take the cluster's journals" in regions("accept eu")

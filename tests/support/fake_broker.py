@@ -16,9 +16,9 @@ from journals.spec import journal_pb2 as pb
 from journals.spec.content_pb2 import FragmentsRequest, FragmentsResponse
 from journals.spec.labels import labels_of
 from journals.spec.selectors import Selector
-from tests.cluster.fake_content import Replica, Stores
-from tests.cluster.fake_server import FakeServer
-from tests.cluster.gazette_wire import SUSPEND_NOW, Append, Appended, Content, Read
+from tests.support.fake_content import Replica, Stores
+from tests.support.fake_server import FakeServer
+from tests.support.gazette_wire import SUSPEND_NOW, Append, Appended, Content, Read
 
 Level = pb.JournalSpec.Suspend
 PAGE = 25

@@ -12,9 +12,9 @@ import grpc
 
 from journals.spec import journal_pb2 as pb
 from journals.spec.content_pb2 import FragmentsRequest, FragmentsResponse
-from tests.cluster.fake_content import FILE_NAME
-from tests.cluster.gazette_wire import SUSPEND_NOW, Append, Appended, ApplyShards, Content, Read
 from tests.support import journals
+from tests.support.fake_content import FILE_NAME
+from tests.support.gazette_wire import SUSPEND_NOW, Append, Appended, ApplyShards, Content, Read
 from tests.support.grpc_stub import Stub, make_token
 from tests.support.servers import wait_until
 

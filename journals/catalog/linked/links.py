@@ -1,11 +1,17 @@
 """A link's status, and the steps in its life that an operator takes."""
 
 import uuid
+from datetime import timedelta
+
+from django.utils import timezone
 
 from journals.catalog.locking import locked
 from journals.catalog.storage import announce
 from journals.errors import Refused
 from journals.models import Intent, Journal, JournalState, Link, Region
+from journals.models.usage import Consumer, DailyTotal, Reading, Sweep
+
+PICK_UP_WITHIN = timedelta(seconds=10)
 
 
 def link_status(region: Region) -> Link | None:
@@ -27,30 +33,42 @@ def accept_link(region: Region) -> None:
 def retry_link(region: Region) -> None:
     """Have a stopped link look again, once its cluster is repaired. It stops again if the cause remains."""
     with locked(region) as region:
-        if not _stopped_link(region).offered_cluster_id:
+        if guards_own_journals(_stopped_link(region)):
             raise Refused(f"region {region} has never followed its cluster; accept the link or unlink it")
         _restart(region)
 
 
+def guards_own_journals(link: Link) -> bool:
+    """It stopped before it saw any cluster, so no repair or retry can help it."""
+    return bool(link.stopped) and not link.offered_cluster_id
+
+
 def start_link(region: Region) -> None:
-    link = Link(region=region)
+    # Until then it counts as starting. Only if no link role has taken it by then is it unattended.
+    link = Link(region=region, leased_until=timezone.now() + PICK_UP_WITHIN)
     if count := Journal.objects.filter(region=region).exclude(state=JournalState.PENDING).count():
-        link.stopped = f"the region held {count:,} journal(s) of its own, which the cluster's would replace"
+        link.stopped = f"the region had {count:,} journal(s) of its own, which the cluster's would replace"
     link.save()
 
 
 def restart_link(region: Region) -> None:
     """After a change of address or keys, which may be the repair that a stopped link waits for."""
-    # A link that stopped before it saw any cluster is guarding the region's own journals.
-    if not Link.objects.filter(region=region, offered_cluster_id="").exclude(stopped="").exists():
+    if not guards_own_journals(Link.objects.get(region=region)):
         _restart(region)
 
 
 def unlink(region: Region) -> None:
     Link.objects.filter(region=region).delete()
+    Consumer.objects.filter(region=region).delete()
+    forget_usage(region)
     _forget_cluster(region)
     routed = Journal.objects.filter(region=region).exclude(encoded_route=b"")
     routed.update(encoded_route=b"", route_revision=next_route_revision(region))
+
+
+def forget_usage(region: Region) -> None:
+    for model in (Sweep, Reading, DailyTotal):
+        model.objects.filter(region=region).delete()
 
 
 def next_route_revision(region: Region) -> int:

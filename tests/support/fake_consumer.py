@@ -3,8 +3,8 @@
 from google.protobuf.empty_pb2 import Empty
 
 from journals.spec.shard_pb2 import ShardListResponse, ShardSpec, StatRequest, StatResponse
-from tests.cluster.fake_server import FakeServer
-from tests.cluster.gazette_wire import ApplyShards
+from tests.support.fake_server import FakeServer
+from tests.support.gazette_wire import ApplyShards
 
 SHARD_NOT_FOUND, NO_SHARD_PRIMARY = 1, 2
 
