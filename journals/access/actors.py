@@ -40,11 +40,18 @@ class Actor:
     name: str
     scopes: tuple[Scope, ...]
     role: Role
+    # Whoever issued the token that it acts with, and so may be the one who is acting.
+    issuers: tuple[str, ...] = ()
 
     @classmethod
     def unlimited(cls, name: str) -> Self:
         """An admin who reaches everything."""
         return cls(name, EVERYWHERE, Role.ADMIN)
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        """Everyone who may be behind it. Two actors are different people only if these share no name."""
+        return tuple(dict.fromkeys((*self.issuers, self.name)))
 
     @property
     def is_limited(self) -> bool:

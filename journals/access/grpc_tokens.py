@@ -1,22 +1,37 @@
-"""Tokens for the sidecar. They are signed and not stored, so only a change of keys revokes one."""
+"""Tokens for the sidecar. Their claims are stored, but not the signature that makes them tokens."""
 
-import time
+import secrets
 from datetime import timedelta
+from functools import cache
+from typing import Any
 
+from django.db import transaction
+from django.db.models import QuerySet
+
+from journals import clock
+from journals.access import audit
 from journals.access.actors import Actor, Role
+from journals.access.authors import present_rights
 from journals.access.keys import auth_keys
 from journals.access.reach import find_region
-from journals.spec.errors import SpecError
+from journals.errors import NotFound
+from journals.models.token import GrpcToken
+from journals.spec.errors import SpecError, show
 from journals.spec.selectors import EVERYTHING, Selector
 from journals.spec.tokens import Capability, Claims, sign
 
+# A sidecar reads the expiry by its own clock, so a token is remembered for longer than any could be behind.
+_REMEMBERED_FOR = timedelta(days=1)
 
+
+@transaction.atomic
 def issue_grpc_token(
     ttl: timedelta,
     *,
     actor: Actor,
     write: bool = False,
-    selector: Selector = EVERYTHING,
+    selector: Selector | None = None,
+    allow_wildcard: bool = False,
     region: str = "",
     name: str = "",
 ) -> str:
@@ -26,11 +41,63 @@ def issue_grpc_token(
         raise SpecError("must be at least 1s", field="ttl")
     if not name.isprintable():
         raise SpecError("must be printable text", field="name")
-    claims = Claims(
-        capability=Capability.LIST | (Capability.APPLY if write else 0),
-        expires_at=time.time() + ttl.total_seconds(),
-        selector=selector,
+    if selector is not None and not selector.clauses:
+        raise SpecError("is empty; leave it out for a token that reaches every journal", field="selector")
+    if selector is not None and selector.is_wildcard and not allow_wildcard:
+        raise SpecError(
+            f"{show(selector.text)} matches any value of a label, as when a variable is unset; "
+            "allow a wildcard if that is meant",
+            field="selector",
+        )
+    now, selector = clock.now(), selector or EVERYTHING
+    GrpcToken.objects.filter(expires_at__lt=now - _REMEMBERED_FOR).delete()
+    token = GrpcToken.objects.create(
+        key=secrets.token_hex(8),
+        issuers=list(actor.people),
+        name=name,
         region=region and find_region(region, actor=actor).name,
-        subject=name,
+        selector=selector.text,
+        write=write,
+        created_at=now,
+        expires_at=now + ttl,
     )
+    audit.record(actor, "grpc_token.issue", token.key, after=_facts(token))
+    capability = Capability.LIST | (Capability.APPLY if write else 0)
+    claims = Claims(capability, token.expires_at.timestamp(), selector, token.region, name, token.key)
     return sign(claims, auth_keys()[0])
+
+
+def live_grpc_tokens(*, actor: Actor) -> QuerySet[GrpcToken]:
+    """Newest first."""
+    actor.require(Role.ADMIN)
+    tokens = GrpcToken.objects.filter(expires_at__gt=clock.now(), revoked=False)
+    return tokens.exclude(key__in=[token.key for token in lapsed_grpc_tokens()]).order_by("-created_at")
+
+
+@transaction.atomic
+def revoke_grpc_token(key: str, *, actor: Actor) -> None:
+    if not (key.isprintable() and (token := live_grpc_tokens(actor=actor).filter(key=key).first())):
+        raise NotFound(f"there is no gRPC token with the key {show(key)}")
+    revoke(token, actor)
+
+
+def revoke(token: GrpcToken, actor: Actor | str) -> None:
+    token.revoked = True
+    token.save(update_fields=["revoked"])
+    audit.record(actor, "grpc_token.revoke", token.key, before=_facts(token))
+
+
+def lapsed_grpc_tokens() -> list[GrpcToken]:
+    """Those that are not yet revoked, though one of their issuers could no longer issue them."""
+    has_lapsed = cache(lambda name: isinstance(present_rights(name, Role.ADMIN), str))
+    return [token for token in GrpcToken.objects.filter(revoked=False) if any(map(has_lapsed, token.issuers))]
+
+
+def stopped_keys() -> frozenset[str]:
+    """The `key` claims that a sidecar must refuse. It asks every few seconds, and never during a call."""
+    lapsed = [token.key for token in lapsed_grpc_tokens()]
+    return frozenset([*lapsed, *GrpcToken.objects.filter(revoked=True).values_list("key", flat=True)])
+
+
+def _facts(token: GrpcToken) -> dict[str, Any]:
+    return audit.facts_of(token, "name", "region", "selector", "write", "expires_at", "issuer")

@@ -11,7 +11,7 @@ from journals.admin.fields import Parsed, text_field
 from journals.admin.navigation import TOKENS
 from journals.admin.pages import Page, Routes, errors_shown_on, view
 from journals.models import Journal
-from journals.spec.selectors import EVERYTHING, parse_selector
+from journals.spec.selectors import parse_selector
 from lifecycle.durations import parse_delay
 
 
@@ -53,7 +53,7 @@ def grpc_token(page: Page) -> HttpResponse:
     form.fields["region"] = forms.ChoiceField(choices=[(region.name, region.name) for region in page.regions])
     if form.is_valid():
         with errors_shown_on(form):
-            selector = form.cleaned_data.pop("selector") or EVERYTHING
+            selector = form.cleaned_data.pop("selector") or None
             secret = issue_grpc_token(actor=page.actor, selector=selector, **form.cleaned_data)
     note = "It cannot be revoked, except by changing ALMANAC_AUTH_KEYS."
     return page.render("form", "New gRPC token", form=form, secret=secret, submit="Create token", note=note)

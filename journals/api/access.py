@@ -198,7 +198,11 @@ class GrpcTokens(Endpoint):
     )
     def post(self) -> Any:
         """Sign a token for the sidecar. Only a change of keys revokes it."""
-        options = {"ttl": DEFAULT_TTL, **self.body, "selector": parse_selector(self.body["selector"])}
+        options = {
+            "ttl": DEFAULT_TTL,
+            **self.body,
+            "selector": parse_selector(text) if (text := self.body["selector"]) else None,
+        }
         return {"token": issue_grpc_token(actor=self.actor, **options)}
 
 

@@ -1,4 +1,4 @@
-"""Limits on what a user or a group reaches."""
+"""Limits on what a user or a group reaches, and what else Almanac keeps about a user."""
 
 from typing import Any
 
@@ -57,6 +57,33 @@ class LimitedUser(models.Model):
 
     def __str__(self) -> str:
         return str(self.user)
+
+
+class RemovedUser(models.Model):
+    """Tells the work of a user who is gone from that of an author who never was one, such as a shell."""
+
+    name = models.TextField(primary_key=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Identity(models.Model):
+    """Who a user is at an OpenID provider."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True)
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_is_one_user")]
+
+    def __str__(self) -> str:
+        return f"{self.subject} at {self.issuer}"
 
 
 @receiver(post_save, sender=Grant)

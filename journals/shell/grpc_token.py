@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from journals.access.grpc_tokens import issue_grpc_token
 from journals.shell.command import Shell, Subcommands
 from journals.shell.options import add_consent, refuse_empty
-from journals.spec.selectors import EVERYTHING, parse_selector
+from journals.spec.selectors import parse_selector
 from lifecycle.durations import parse_delay
 
 
@@ -26,13 +26,10 @@ def run(shell: Shell) -> None:
         ttl = parse_delay(shell.ttl)
     except ValueError as error:
         raise CommandError(f"--ttl: {error}") from None
-    selector = EVERYTHING if shell.selector is None else parse_selector(shell.selector)
-    if shell.selector is not None and not selector.clauses:
-        raise CommandError("--selector is empty; leave it out for a token that reaches every journal")
-    if selector.clauses and selector.is_wildcard and not shell.allow_wildcard:
-        raise CommandError(
-            f"--selector {shell.selector!r} matches any value of a label, as when a shell variable is unset; "
-            "pass --allow-wildcard if that is meant"
-        )
+    selector = None if shell.selector is None else parse_selector(shell.selector)
     options = {"write": shell.write, "region": shell.region or "", "name": shell.name}
-    shell.out.write(issue_grpc_token(ttl, actor=shell.actor, selector=selector, **options))
+    shell.out.write(
+        issue_grpc_token(
+            ttl, actor=shell.actor, selector=selector, allow_wildcard=shell.allow_wildcard, **options
+        )
+    )

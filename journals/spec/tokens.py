@@ -36,6 +36,8 @@ class Claims:
     # Almanac's additions; a broker ignores them.
     region: str = ""
     subject: str = ""
+    # Names a token that Almanac signed, so that it can be revoked.
+    key: str = ""
 
 
 def parse_keys(text: str) -> list[bytes]:
@@ -58,7 +60,7 @@ def sign(claims: Claims, key: bytes) -> str:
         "iat": int(time.time()),
         "exp": int(claims.expires_at),
     }
-    optional = {"region": claims.region, "sub": claims.subject}
+    optional = {"region": claims.region, "sub": claims.subject, "jti": claims.key}
     return jwt.encode(payload | {name: value for name, value in optional.items() if value}, key, "HS256")
 
 
@@ -93,4 +95,4 @@ def read_claims(payload: dict[str, Any]) -> Claims:
         parsed = Selector.from_proto(json_format.ParseDict(selector or {}, LabelSelector()))
     except (json_format.ParseError, SpecError, TypeError) as error:
         raise TokenError(f"the token's `sel` is not a selector: {error}") from None
-    return Claims(capability, float(payload["exp"]), parsed, region, subject)
+    return Claims(capability, float(payload["exp"]), parsed, region, subject, payload.get("jti", ""))
