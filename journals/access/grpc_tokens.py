@@ -101,3 +101,8 @@ def stopped_keys() -> frozenset[str]:
 
 def _facts(token: GrpcToken) -> dict[str, Any]:
     return audit.facts_of(token, "name", "region", "selector", "write", "expires_at", "issuer")
+
+
+def issuers_of(key: str) -> tuple[str, ...]:
+    """For `Actor.issuers`. A token that others signed has none."""
+    return tuple(GrpcToken.objects.filter(key=key).values_list("issuers", flat=True).first() or ())

@@ -95,4 +95,5 @@ def read_claims(payload: dict[str, Any]) -> Claims:
         parsed = Selector.from_proto(json_format.ParseDict(selector or {}, LabelSelector()))
     except (json_format.ParseError, SpecError, TypeError) as error:
         raise TokenError(f"the token's `sel` is not a selector: {error}") from None
-    return Claims(capability, float(payload["exp"]), parsed, region, subject, payload.get("jti", ""))
+    key = payload.get("jti", "")  # other signers put what they like there
+    return Claims(capability, float(payload["exp"]), parsed, region, subject, key if key.isalnum() else "")
