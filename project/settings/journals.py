@@ -6,12 +6,17 @@ from django.core.exceptions import ImproperlyConfigured
 
 from project.settings.environment import secret
 
-ALMANAC_AUTH_KEYS = secret("ALMANAC_AUTH_KEYS")
 
-_days = os.environ.get("ALMANAC_HISTORY_DAYS", "").strip() or "90"
-if not (_days.isdecimal() and len(_days) <= 5 and int(_days)):
-    raise ImproperlyConfigured(f"ALMANAC_HISTORY_DAYS is {_days!r}; expected a number from 1 to 99999")
-ALMANAC_HISTORY_DAYS = int(_days)
+def _number(variable: str, default: int) -> int:
+    text = os.environ.get(variable, "").strip() or str(default)
+    if not (text.isdecimal() and len(text) <= 5 and int(text)):
+        raise ImproperlyConfigured(f"{variable} is {text!r}; expected a number from 1 to 99999")
+    return int(text)
+
+
+ALMANAC_AUTH_KEYS = secret("ALMANAC_AUTH_KEYS")
+ALMANAC_HISTORY_DAYS = _number("ALMANAC_HISTORY_DAYS", 90)
+ALMANAC_USAGE_RATE = _number("ALMANAC_USAGE_RATE", 200)
 
 ALMANAC_WEBHOOK_URL = os.environ.get("ALMANAC_WEBHOOK_URL", "").strip()
 ALMANAC_WEBHOOK_SECRET = os.environ.get("ALMANAC_WEBHOOK_SECRET", "")
