@@ -19,6 +19,10 @@ class Section(NamedTuple):
     by_region: bool = True
 
 
+# Django's own pages read any parameter as a filter, so a cookie carries the region through them.
+REGION_COOKIE = "almanac_region"
+_DJANGO_ROUTES = ("auth_", "lifecycle_", "journals_grant_", "login", "logout", "password_")
+
 DASHBOARD = Section("Dashboard", "space_dashboard", "dashboard", by_region=False)
 JOURNALS = Section("Journals", "library_books", "journals_journal_changelist")
 SELECTORS = Section("Saved selectors", "bookmarks", "journals_selector_changelist")
@@ -59,6 +63,8 @@ def encode_query(**query: object) -> str:
 
 
 def address(route: str, /, *arguments: object, **query: object) -> str:
+    if route.startswith(_DJANGO_ROUTES):
+        query.pop("region", None)
     text = encode_query(**query)
     return _path(get_script_prefix(), route, arguments) + (text and f"?{text}")
 
@@ -72,11 +78,11 @@ def _path(script_prefix: str, route: str, arguments: tuple[object, ...]) -> str:
 def sidebar(request: Any) -> list[dict[str, Any]]:
     """For Unfold's SIDEBAR["navigation"] setting."""
     actor = actor_of(request)
-    current, region = getattr(request, "place", (None, None))
+    current, region = getattr(request, "place", (None, request.COOKIES.get(REGION_COOKIE)))
 
     def item(section: Section) -> dict[str, Any]:
-        link = address(section.route, region=section.by_region and region)
-        active = section == current if current else request.path.startswith(link)
+        link = address(section.route, region=region)
+        active = section == current if current else request.path.startswith(address(section.route))
         return {"title": section.title, "icon": section.icon, "link": link, "active": active}
 
     return [

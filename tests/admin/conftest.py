@@ -6,6 +6,7 @@ from django.test import Client
 from django.utils.html import strip_tags
 
 from journals.models.grant import Grant
+from tests.admin.browser import browser, tab  # noqa: F401
 
 JOURNALS = "/admin/journals/journal/"
 

@@ -6,15 +6,16 @@ from contextlib import closing
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.admin.browser import DESKTOP, press, sign_in, watched_tab
 from tests.support.installation import Installation
-from tests.support.servers import find_program
 from tests.support.serving import Serving
 
 PASSWORD = "a long pass phrase"
 JOURNALS = "/admin/journals/journal/"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+pytestmark = pytest.mark.slow
 
 
 def tree(team, count=3):
@@ -39,21 +40,12 @@ def server(tmp_path_factory, migrated_sqlite):
         yield server
 
 
-# Not for the session: while Playwright runs, its event loop would break other modules' tests.
-@pytest.fixture(scope="module")
-def browser():
-    chromium = find_program("chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
 @pytest.fixture(scope="module")
 def session(browser, server):
-    context = browser.new_context(base_url=server.url, viewport={"width": 1400, "height": 900})
+    context = browser.new_context(base_url=server.url, viewport=DESKTOP)
     page = context.new_page()
     page.goto("/admin/")
-    sign_in(page, PASSWORD)
+    sign_in(page, "root", PASSWORD)
     page.wait_for_url("/admin/")
     page.close()
     return context
@@ -61,24 +53,8 @@ def session(browser, server):
 
 @pytest.fixture
 def page(session, server):
-    """A signed-in tab. A script error, or a request to anywhere else, fails the test."""
-    faults = []
-    with closing(session.new_page()) as page:
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        page.on("dialog", lambda dialog: dialog.accept())
+    with watched_tab(session, server.url) as page:
         yield page
-    assert not faults
-
-
-def sign_in(page, password):
-    page.fill("[name=username]", "root")
-    page.fill("[name=password]", password)
-    press(page, "Log in")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
 
 
 def list_team(page, team):
@@ -97,9 +73,9 @@ def test_signing_in_takes_the_right_password_and_returns_to_the_page_asked_for(b
     with closing(browser.new_context(base_url=server.url)) as context:
         page = context.new_page()
         list_team(page, "search")
-        sign_in(page, "a wrong one")
+        sign_in(page, "root", "a wrong one")
         expect(page.get_by_text("Please enter a correct username and password")).to_be_visible()
-        sign_in(page, PASSWORD)
+        sign_in(page, "root", PASSWORD)
         expect(states(page)).to_have_count(3)
 
 

@@ -1,6 +1,4 @@
-// Small behaviours, switched on by data attributes. Unfold brings htmx.
-
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+// Small behaviours, switched on by data attributes. Unfold brings htmx, and forms.js is loaded first.
 
 function showTicks(form) {
   const everything = form.querySelector("[name=all]")?.checked;
@@ -26,7 +24,7 @@ function showFieldsOfAction() {
   });
 }
 
-addEventListener("pageshow", () => {
+addEventListener("almanac:filled", () => {
   all("[data-ticked]").forEach((note) => showTicks(note.closest("form")));
   showFieldsOfAction();
 });
@@ -45,13 +43,21 @@ addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches(".one-line")) event.preventDefault();
 });
 
-addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
+// In a narrow window a row is stacked, and each cell shows its column's heading.
+function labelCells() {
+  for (const table of all("table.rows")) {
+    const headings = all("thead th", table).map((heading) => heading.textContent.trim());
+    for (const cell of all("td:not([colspan])", table)) {
+      if (headings[cell.cellIndex] && cell.textContent.trim()) cell.dataset.label = headings[cell.cellIndex];
+    }
+  }
+}
+
+addEventListener("htmx:load", labelCells);
 
 addEventListener("click", async ({ target }) => {
   all("details.menu[open]").forEach((menu) => (menu.open = menu.contains(target)));
+  if (target.matches("[data-back]")) history.back();
   if (target.dataset.copy) {
     await navigator.clipboard.writeText(document.getElementById(target.dataset.copy).textContent);
     target.textContent = "Copied";
@@ -62,7 +68,7 @@ addEventListener("click", async ({ target }) => {
 addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.xhr.status === 200 && detail.xhr.responseText.includes('id="login-form"')) {
     detail.shouldSwap = false;
-    location.reload();
+    saySignedOut();
   }
 });
 
@@ -71,7 +77,8 @@ for (const failure of ["htmx:responseError", "htmx:sendError"]) {
     if (detail.elt.matches("[data-keeps-trying]")) return;
     const cause = detail.xhr.status ? `answered ${detail.xhr.status} ${detail.xhr.statusText}` : "did not answer";
     const notice = Object.assign(document.createElement("p"), { className: "notice is-bad" });
-    notice.textContent = `The server ${cause}.`;
+    const isExplained = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+    notice.textContent = isExplained ? detail.xhr.responseText : `The server ${cause}.`;
     detail.target.replaceChildren(notice);
   });
 }
