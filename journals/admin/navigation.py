@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.urls import get_script_prefix, reverse
+from django.urls import NoReverseMatch, get_script_prefix, reverse
 
 from journals.access.actors import Actor, Role
 from journals.access.users import actor_for
@@ -26,20 +26,24 @@ _DJANGO_ROUTES = ("auth_", "lifecycle_", "journals_grant_", "login", "logout", "
 DASHBOARD = Section("Dashboard", "space_dashboard", "dashboard", by_region=False)
 JOURNALS = Section("Journals", "library_books", "journals_journal_changelist")
 SELECTORS = Section("Saved selectors", "bookmarks", "journals_selector_changelist")
-IMPORT = Section("Import YAML", "upload_file", "import", Role.OPERATOR)
+IMPORT = Section("Import YAML", "upload_file", "import")
 HISTORY = Section("History", "history", "journals_change_changelist")
 UPCOMING = Section("Upcoming", "schedule", "upcoming")
 OPERATIONS = Section("Operations", "stacks", "journals_operation_changelist")
 POLICIES = Section("Policies", "policy", "journals_policy_changelist")
+STANDARDS = Section("Standards", "rule", "journals_standard_changelist")
+RECEIPTS = Section("Receipts", "receipt_long", "journals_receipt_changelist")
+STORES = Section("Stores", "database", "journals_store_changelist")
 REGIONS = Section("Regions", "public", "journals_region_changelist", by_region=False)
 TOKENS = Section("API tokens", "key", "tokens", by_region=False)
 
 _GROUPS = {
     "": [DASHBOARD],
-    "Catalog": [JOURNALS, SELECTORS, IMPORT, HISTORY],
-    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES],
+    "Catalog": [JOURNALS, SELECTORS, IMPORT, STANDARDS, HISTORY],
+    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES, RECEIPTS],
     "Settings": [
         REGIONS,
+        STORES,
         TOKENS,
         Section("Users", "person", "auth_user_changelist", Role.ADMIN, by_region=False),
         Section("Groups", "group", "auth_group_changelist", Role.ADMIN, by_region=False),
@@ -80,12 +84,18 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     actor = actor_of(request)
     current, region = getattr(request, "place", (None, request.COOKIES.get(REGION_COOKIE)))
 
+    def is_offered(section: Section) -> bool:
+        try:
+            return actor.has_role(section.role) and bool(address(section.route))
+        except NoReverseMatch:
+            return False
+
     def item(section: Section) -> dict[str, Any]:
         link = address(section.route, region=region)
         active = section == current if current else request.path.startswith(address(section.route))
         return {"title": section.title, "icon": section.icon, "link": link, "active": active}
 
     return [
-        {"title": title, "items": [item(section) for section in sections if actor.has_role(section.role)]}
+        {"title": title, "items": [item(section) for section in sections if is_offered(section)]}
         for title, sections in _GROUPS.items()
     ]

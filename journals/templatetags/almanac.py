@@ -10,7 +10,7 @@ from journals import clock
 from journals.actions.inputs import delay_text
 from journals.catalog.browsing import Tally
 from journals.spec.diff import FieldChange, diff_specs
-from journals.spec.sizes import format_size
+from journals.spec.sizes import format_size, rough_size
 from lifecycle.durations import format_duration, parse_go_duration
 
 register = template.Library()
@@ -53,6 +53,7 @@ def counted(count: int | Tally, noun: str) -> str:
 
 
 register.filter("delay", delay_text)
+register.filter("size", rough_size)
 
 
 @register.filter

@@ -72,13 +72,24 @@ addEventListener("htmx:beforeSwap", ({ detail }) => {
   }
 });
 
+// A browser refuses to send a file that has changed on disk since it was chosen.
+async function changedFile(form) {
+  for (const input of all("input[type=file]", form)) {
+    for (const file of input.files) {
+      if (await file.slice(0, 1).arrayBuffer().catch(() => null)) continue;
+      input.value = "";
+      return `${file.name} has changed since you chose it. Choose it again.`;
+    }
+  }
+}
+
 for (const failure of ["htmx:responseError", "htmx:sendError"]) {
-  addEventListener(failure, ({ detail }) => {
+  addEventListener(failure, async ({ detail }) => {
     if (detail.elt.matches("[data-keeps-trying]")) return;
     const cause = detail.xhr.status ? `answered ${detail.xhr.status} ${detail.xhr.statusText}` : "did not answer";
-    const notice = Object.assign(document.createElement("p"), { className: "notice is-bad" });
+    const notice = Object.assign(document.createElement("p"), { className: "notice is-bad", role: "alert" });
     const isExplained = detail.xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
-    notice.textContent = isExplained ? detail.xhr.responseText : `The server ${cause}.`;
+    notice.textContent = isExplained ? detail.xhr.responseText : (await changedFile(detail.elt)) || `The server ${cause}.`;
     detail.target.replaceChildren(notice);
   });
 }
