@@ -56,7 +56,7 @@ groups:
         annotations:
           summary: "{{ $value }} actions of policy {{ $labels.policy }} in {{ $labels.region }} were refused. Its page says why."
       - alert: AlmanacUsageStale
-        expr: max by (region) (almanac_usage_age_seconds) > 86400
+        expr: max by (region) (almanac_usage_age_seconds) > 7200
         for: 15m
         labels: {severity: warning}
         annotations:

@@ -8,31 +8,41 @@ import asyncio
 import contextvars
 import io
 import logging
+import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, closing
+from functools import partial
 from http import HTTPMethod
 from typing import IO, Any
 
 from django.core import signals
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
+from django.db import InterfaceError, OperationalError
 from django.http import FileResponse, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import get_resolver
 from opentelemetry.trace import SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import Histogram
 
+from journals.catalog.callers import serving
 from lifecycle.process import Telemetry
 from lifecycle.process.http import Message, Receive, Send, send_text
+from project.spool import Spool
 
 log = logging.getLogger(__name__)
 
 # A body is stored before any view can ask who sent it.
 MAX_BODY_BYTES = 256 * 2**20
-# A streamed response holds a thread, so a client that reads nothing for this long is dropped.
+# A streamed response waits on disk for its client, which is dropped if it reads nothing for this long.
 STALLED_SECONDS = 60
+# While that much waits, no further stream begins.
+MAX_SPOOLED_BYTES = 2**30
 _W3C = (b"traceparent", b"tracestate")
+
+OnThread = Callable[..., Awaitable[Any]]
 
 
 class _BodyTooLarge(Exception):
@@ -44,6 +54,8 @@ class Application(ASGIHandler):
         self.load_middleware(is_async=False)
         get_resolver().url_patterns  # noqa: B018 (imports the views now, not in the first request)
         self._tracer = telemetry.tracer
+        self._spools: set[Spool] = set()
+        signals.got_request_exception.connect(_note_outage)
         self._durations = Histogram(
             "almanac_http_request_seconds",
             "Time to answer an HTTP request",
@@ -62,21 +74,27 @@ class Application(ASGIHandler):
             return
         except _BodyTooLarge:
             return await send_text(send, 413, b"a request may hold at most %d MiB\n" % (MAX_BODY_BYTES >> 20))
-        thread = await self._idle.get()
-        context = contextvars.copy_context()
+        with body, serving() as caller:
+            gone = asyncio.ensure_future(receive())
+            gone.add_done_callback(lambda _: caller.hang_up())
+            try:
+                async with AsyncExitStack() as borrowed:
+                    on_thread = await self._borrow_thread(borrowed)
+                    response = await on_thread(self._respond, scope, body)
+                    if response.streaming and not response.is_async:
+                        return await self._stream(response, on_thread, borrowed, gone, send)
+                await self.send_response(response, send)
+            finally:
+                gone.cancel()
 
-        def on_thread(function: Callable[..., Any], *arguments: object) -> Awaitable[Any]:
-            return asyncio.get_running_loop().run_in_executor(thread, context.run, function, *arguments)
+    async def _borrow_thread(self, until: AsyncExitStack) -> OnThread:
+        thread, context = await self._idle.get(), contextvars.copy_context()
+        until.callback(self._idle.put_nowait, thread)
+        return partial(asyncio.get_running_loop().run_in_executor, thread, context.run)
 
-        try:
-            response = await on_thread(self._respond, scope, body)
-            if response.streaming:
-                # The view's generator may hold a cursor, which belongs to this thread's connection.
-                return await self._stream(response, on_thread, receive, send)
-        finally:
-            self._idle.put_nowait(thread)
-            body.close()
-        await self.send_response(response, send)
+    @property
+    def _is_spool_full(self) -> bool:
+        return sum(spool.size for spool in list(self._spools)) > MAX_SPOOLED_BYTES
 
     def _respond(self, scope: Message, body: IO[bytes]) -> HttpResponseBase:
         started = time.perf_counter()
@@ -91,6 +109,11 @@ class Application(ASGIHandler):
                 request.META["CONTENT_LENGTH"] = str(body.seek(0, io.SEEK_END))
                 body.seek(0)
             response: Any = self.get_response(request) if request else refusal
+            if getattr(request, "met_outage", False):
+                response = _unavailable("The database is unavailable.")
+            elif response.streaming and not isinstance(response, FileResponse) and self._is_spool_full:
+                response.close()
+                response = _unavailable("Too many downloads are being read slowly.")
             # The pattern, never the path: paths hold journals' names, and there is no end to them.
             route = f"/{request.resolver_match.route}" if request and request.resolver_match else "other"
             status = response.status_code
@@ -109,27 +132,48 @@ class Application(ASGIHandler):
     async def _stream(
         self,
         response: StreamingHttpResponse,
-        on_thread: Callable[..., Awaitable[Any]],
-        receive: Receive,
+        on_thread: OnThread,
+        borrowed: AsyncExitStack,
+        gone: asyncio.Future[Any],
         send: Send,
     ) -> None:
-        gone = asyncio.ensure_future(receive())
+        """The view's generator may hold a cursor, so it keeps its thread, but only until it is spooled."""
+        parts = iter(response)
 
-        async def pull(parts: Iterator[bytes]) -> AsyncIterator[bytes]:
-            while not gone.done() and (chunk := await on_thread(_next_chunk, parts)):
-                yield chunk
+        async def fill() -> None:
+            try:
+                await spool.fill(lambda: on_thread(_next_chunk, parts))
+            finally:
+                await asyncio.shield(on_thread(response.close))
+                await borrowed.aclose()
 
         async def send_or_give_up(message: Message) -> None:
             async with asyncio.timeout(STALLED_SECONDS):
                 await send(message)
 
-        try:
-            if not response.is_async:
-                response.streaming_content = pull(iter(response))
-            await self.send_response(response, send_or_give_up)  # type: ignore[arg-type]
-        finally:
-            gone.cancel()
-            await on_thread(response.close)
+        with closing(Spool()) as spool:
+            self._spools.add(spool)
+            spooled = StreamingHttpResponse(spool.chunks(), status=response.status_code)
+            spooled.headers, spooled.cookies = response.headers, response.cookies
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    work = [
+                        tasks.create_task(fill()),
+                        tasks.create_task(self.send_response(spooled, send_or_give_up)),
+                    ]  # type: ignore[arg-type]
+                    gone.add_done_callback(lambda _: [task.cancel() for task in work])
+            finally:
+                self._spools.discard(spool)
+
+
+def _note_outage(request: Any, **_: object) -> None:
+    """For what no view catches, such as saving a session."""
+    if request and isinstance(sys.exception(), OperationalError | InterfaceError):
+        request.met_outage = True
+
+
+def _unavailable(reason: str) -> HttpResponse:
+    return HttpResponse(f"{reason} Try again.\n", "text/plain", 503, headers={"Retry-After": "2"})
 
 
 def _limited(scope: Message, receive: Receive) -> Receive:
@@ -149,7 +193,7 @@ def _limited(scope: Message, receive: Receive) -> Receive:
 
 
 def _finish(response: Any) -> HttpResponseBase:
-    """Only a view's own stream keeps the thread: anyone may ask for a static file and never read it."""
+    """Only a view's own stream is spooled: anyone may ask for a static file and never read it."""
     if isinstance(response, FileResponse):
         whole = HttpResponse(response.getvalue(), status=response.status_code)
         whole.headers, whole.cookies = response.headers, response.cookies

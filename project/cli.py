@@ -13,14 +13,13 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError, InterfaceError, OperationalError, ProgrammingError
 
-from project.database import explain, migrate_local_database
+from project.checkout import version
+from project.database import announce_new_database, explain, migrate_local_database
 
 _NEEDS_NO_SCHEMA = {
     "help",
     "--help",
     "-h",
-    "version",
-    "--version",
     "migrate",
     "makemigrations",
     "showmigrations",
@@ -31,6 +30,9 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "project.settings")
     if isinstance(sys.stdout, io.TextIOWrapper):  # JSON and YAML are UTF-8 in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    if sys.argv[1:] in (["--version"], ["version"]):
+        print(f"almanac {version()}")
+        return
     try:
         # What start-up loads lives until the exit, so searching it for garbage only slows a short command.
         gc.disable()
@@ -40,6 +42,8 @@ def main() -> None:
         gc.enable()
         if settings.STANDALONE and sys.argv[1:] and sys.argv[1] not in _NEEDS_NO_SCHEMA:
             migrate_local_database()
+        elif settings.STANDALONE and sys.argv[1:2] == ["migrate"]:
+            announce_new_database()
         execute_from_command_line(sys.argv)
         sys.stdout.flush()
     except ImproperlyConfigured as error:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
-from lifecycle.process import Address, Drain
+from lifecycle.process import Address, Drain, Option, with_drain_timeout
+from project.durations import seconds
 
 
 def _variable(name: str) -> str:
@@ -47,6 +48,10 @@ def log_level() -> int:
     if text.lower() not in ("debug", "info", "warning", "error"):
         raise ImproperlyConfigured(f"ALMANAC_LOG_LEVEL: {text!r} must be debug, info, warning or error")
     return logging.getLevelNamesMapping()[text.upper()]
+
+
+def drain_timeout() -> Option:
+    return with_drain_timeout(seconds("ALMANAC_DRAIN_TIMEOUT"))
 
 
 def drain_hook() -> Drain | None:

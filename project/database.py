@@ -1,6 +1,7 @@
 """Checks that the database is there, and that its schema is in step with the code."""
 
 import fcntl
+import sys
 
 from django.conf import settings
 from django.core.management import call_command
@@ -18,7 +19,14 @@ def migrate_local_database() -> None:
     with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if unapplied_migrations():
+            announce_new_database()
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def announce_new_database() -> None:
+    """Or a wrong ALMANAC_DATA_DIR, or a lost DATABASE_URL, would look like an empty catalog."""
+    if not connection.introspection.table_names():
+        print(f"almanac: making a new database in {settings.DATA_DIR}", file=sys.stderr)
 
 
 def schema_fault() -> str | None:

@@ -1,4 +1,7 @@
-"""Keeps asking whether the database answers, so that a readiness probe never has to wait for it."""
+"""Keeps asking whether the database answers, so that a readiness probe never has to wait for it.
+
+It also ends the transactions of processes that have frozen.
+"""
 
 import asyncio
 import logging
@@ -8,6 +11,7 @@ import time
 from django.db import Error, connection
 
 from lifecycle.process import Service, Setup
+from project.connections import end_frozen_transactions
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +39,7 @@ class DatabaseMonitor(Service):
             try:
                 with connection.cursor() as cursor:
                     cursor.execute("SELECT 1")
+                end_frozen_transactions()
                 self._good_until = time.monotonic() + FRESH_SECONDS
             except Error as error:
                 if self._good_until:

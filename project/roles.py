@@ -57,11 +57,13 @@ class Roles:
         from lifecycle.process.celery import CeleryService
         from lifecycle.scheduler.metrics import SchedulerCollector
         from project.celery import app
+        from project.metrics import CatalogCollector
 
         os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's system checks import every view
         worker = CeleryService(setup, app, concurrency=self._concurrency)
         self._health.checks["worker"] = worker.is_consuming
         setup.telemetry.registry.register(SchedulerCollector())
+        setup.telemetry.registry.register(CatalogCollector())
         return worker
 
     def addresses(self) -> list[str]:
@@ -71,7 +73,7 @@ class Roles:
 
 def _shutdown_options(named: Sequence[str]) -> list[Option]:
     """A load balancer routes to a role that was named, and never to plain `serve`."""
-    options: list[Option] = []
+    options = [configuration.drain_timeout()]
     if "grpc" in named:
         from lifecycle.process.grpc import grpc_defaults
 

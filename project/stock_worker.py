@@ -18,7 +18,8 @@ from project.telemetry import process_telemetry
 def adopt(worker: Any) -> None:
     try:
         telemetry = process_telemetry(Process())
-        StockWorker(worker, with_drain(configuration.drain_hook()), with_telemetry(lambda _: telemetry))
+        hook = with_drain(configuration.drain_hook())
+        StockWorker(worker, hook, configuration.drain_timeout(), with_telemetry(lambda _: telemetry))
     except (ImproperlyConfigured, ValueError) as error:
         print(f"almanac: {error}", file=sys.stderr)
         sys.exit(os.EX_CONFIG)

@@ -29,6 +29,7 @@ CODES = {
     500: "internal",
     503: "unavailable",
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 _STATUSES = {SpecError: 400, Forbidden: 403, NotFound: 404, Unavailable: 503, CatalogError: 409}
 
 
@@ -57,7 +58,9 @@ def respond(error: Exception, context: dict[str, Any]) -> Response:
         case Conflict() if "If-Match" in context["request"].headers:
             return Response({"errors": [describe(error)]}, 412)
         case CatalogError() | SpecError():
-            return Response({"errors": [describe(error)]}, _status(error))
+            return Response(
+                {"errors": [describe(error)]}, _status(error), headers=_HEADERS.get(_status(error))
+            )
         case exceptions.ValidationError():
             return Response({"errors": list(_field_errors(error.detail, ""))}, 400)
         case exceptions.NotAuthenticated():
@@ -81,8 +84,7 @@ def _status(problem: Exception) -> int:
 
 
 def _refusal(status: int, message: str) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return Response({"errors": [_error(status, message)]}, status, headers=headers)
+    return Response({"errors": [_error(status, message)]}, status, headers=_HEADERS.get(status))
 
 
 def _error(status: int, message: str, field: str | None = None, **place: object) -> dict[str, Any]:

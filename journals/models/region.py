@@ -44,3 +44,32 @@ class Region(models.Model):
     @property
     def is_linked(self) -> bool:
         return bool(self.gazette_address)
+
+
+class Continuity(models.Model):
+    """Shows, by being there, that none of a region's commits has been lost.
+
+    On PostgreSQL the table is unlogged, so it outlasts a clean restart but is empty on a promoted standby,
+    in a restored snapshot and after a crash.
+    """
+
+    region = models.OneToOneField(Region, models.CASCADE, primary_key=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(self.region)
+
+
+class RemovedRegion(models.Model):
+    """Where a new region of the same name takes up the count of revisions."""
+
+    name = models.CharField(max_length=63, primary_key=True)
+    revision = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name

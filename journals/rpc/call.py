@@ -14,6 +14,8 @@ STALL_SECONDS = 300.0
 # Fits any client's window, so writing it as a call's first message does not wait.
 SMALL_MESSAGE_BYTES = 1000
 
+REVOKED = "the token has been revoked"
+
 
 class Ended(Exception):
     def __init__(self, code: grpc.StatusCode, details: str) -> None:
@@ -53,14 +55,22 @@ class Call:
             await write(message)
         self._writing_since = None
 
+    def seconds_left(self) -> float | None:
+        """Until the client's deadline, if it has one."""
+        return self._context.time_remaining()
+
     def outlast_token(self) -> None:
         self._timeout.reschedule(None)
 
-    def end(self, details: str) -> None:
-        """Interrupt the call with UNAVAILABLE, which tells a client to try again."""
+    def end(self, details: str, code: grpc.StatusCode = grpc.StatusCode.UNAVAILABLE) -> None:
+        """Interrupt the call. UNAVAILABLE tells a client to try again."""
         if not self._timeout.expired():
-            self._ending = grpc.StatusCode.UNAVAILABLE, details
+            self._ending = code, details
             self._timeout.reschedule(0)
+
+    def revoke(self) -> None:
+        if self._timeout.when() is not None:  # see `outlast_token`
+            self.end(REVOKED, grpc.StatusCode.UNAUTHENTICATED)
 
     def end_if_stalled(self) -> None:
         if self._writing_since and time.monotonic() - self._writing_since > STALL_SECONDS:

@@ -29,6 +29,8 @@ class Replica:
         self.version = IndexVersion(Head(region.pk, 0, 0, 0), Index([]))
         # Counts the times that the index was loaded afresh, after which no position can be trusted.
         self.loads = 0
+        # Above the version's own revision only when the database has lost commits.
+        self.highest_served = 0
         self._threads = threads
         self._recent: deque[Delta] = deque(maxlen=RECENT_DELTAS)
         self._turn = asyncio.Lock()
@@ -77,6 +79,7 @@ class Replica:
                     self._recent.clear()
                 self._recent.extend(deltas)
                 self.version = version
+                self.highest_served = max(self.highest_served, version.head.revision)
                 self._moved.set()
                 self._moved = asyncio.Event()
             return version

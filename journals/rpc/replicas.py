@@ -9,8 +9,12 @@ from django.db import connection
 
 from journals.access.actors import Actor
 from journals.access.reach import find_region
+from journals.catalog.callers import serving
+from journals.catalog.continuity import leap
+from journals.catalog.locking import locked
 from journals.catalog.storage import COMMITS_CHANNEL
-from journals.errors import NotFound
+from journals.errors import CatalogError, NotFound
+from journals.models import Region
 from journals.rpc import feed
 from journals.rpc.replica import Replica
 from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
@@ -19,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # SQLite has only the poll. On PostgreSQL it covers notifications lost with a connection.
 POLL_SECONDS = {"sqlite": 0.05, "postgresql": 1.0}
+POOLED_POLL_SECONDS = 0.1
 RECONNECT_SECONDS = 1.0
 
 
@@ -26,6 +31,7 @@ class Replicas:
     def __init__(self, threads: DatabaseThreads) -> None:
         self._threads = threads
         self._by_name: dict[str, Replica] = {}
+        self._is_pooled = False
 
     async def fresh(self, name: str) -> Replica:
         """The region's replica, once it holds every write committed before this call."""
@@ -54,7 +60,7 @@ class Replicas:
 
     async def _poll(self) -> None:
         while True:
-            await asyncio.sleep(POLL_SECONDS[connection.vendor])
+            await asyncio.sleep(POOLED_POLL_SECONDS if self._is_pooled else POLL_SECONDS[connection.vendor])
             replicas = list(self._by_name.values())
             with suppress(*DATABASE_DOWN):
                 heads = {head.region_id: head for head in await self._threads.read(feed.read_heads)}
@@ -63,6 +69,9 @@ class Replicas:
                         self._forget(replica)
                     elif heads[replica.region.pk] != replica.version.head:
                         replica.refresh_soon()
+                for replica in replicas:
+                    if replica.version.head.revision < replica.highest_served:
+                        await self._threads.write(_leap_past, replica.region, replica.highest_served)
 
     async def _listen(self) -> None:
         parameters = connection.get_connection_params()
@@ -70,6 +79,11 @@ class Replicas:
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as listener:
+                    # A pooler makes up the process id that it gives us, and may pass on no notification.
+                    answer = await listener.execute("SELECT pg_backend_pid()")
+                    self._is_pooled = await answer.fetchone() != (listener.info.backend_pid,)
+                    if self._is_pooled:
+                        return
                     await listener.execute(f"LISTEN {COMMITS_CHANNEL}")
                     async for notification in listener.notifies():
                         for replica in self._by_name.values():
@@ -78,3 +92,10 @@ class Replicas:
             except psycopg.Error as error:
                 logger.warning("commit_notifications_lost", extra={"error": str(error)})
             await asyncio.sleep(RECONNECT_SECONDS)
+
+
+def _leap_past(region: Region, served: int) -> None:
+    """Gazette's watchers accept only a newer revision, and would keep lost journals until the next write."""
+    with suppress(CatalogError), serving(0.1), locked(region) as region:
+        if region.revision < served:
+            leap(region, served)

@@ -14,10 +14,13 @@ from opentelemetry.trace import SpanKind, StatusCode, Tracer, use_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import CollectorRegistry, Gauge, Histogram
 
+from journals.access.grpc_tokens import stopped_keys
 from journals.access.keys import auth_keys
+from journals.catalog.callers import serving
+from journals.catalog.locking import LONG_WAITS
 from journals.errors import Forbidden, NotFound, Refused, Unavailable
 from journals.rpc.applying import serve_apply
-from journals.rpc.call import Call, Ended
+from journals.rpc.call import REVOKED, Call, Ended
 from journals.rpc.listing import FreshReplica, serve_list, serve_list_v2
 from journals.rpc.replicas import Replicas
 from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
@@ -28,6 +31,11 @@ logger = logging.getLogger(__name__)
 
 SERVICE = "protocol.Journal"
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
+# Clients refuse metadata over 8 KiB, and each byte of a text that is not ASCII takes three there.
+MAX_DETAILS_BYTES = 2000
+REVOCATION_SECONDS = 2
+
+_BROKERS_CALLS = ("Read", "Append", "Replicate", "ListFragments", "FragmentStoreHealth")
 
 Code = grpc.StatusCode
 _CODES: dict[type[Exception], grpc.StatusCode] = {
@@ -48,6 +56,9 @@ class Sidecar:
         # gRPC would cancel calls once 1,000 wait to start, as when another sidecar's watchers move here.
         ("grpc.server.max_pending_requests", 20_000),
         ("grpc.server.max_pending_requests_hard_limit", 30_000),
+        # gRPC would hang up on a client that pings within five minutes. Go's cannot do so within ten seconds.
+        ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+        ("grpc.keepalive_permit_without_calls", 1),
     )
 
     def __init__(self, region: str, registry: CollectorRegistry, tracer: Tracer) -> None:
@@ -57,11 +68,12 @@ class Sidecar:
         self._verify = lru_cache(maxsize=1024)(partial(verify, keys=auth_keys()))
         # Apart, so that writers queueing for a region's lock never delay a listing.
         self._readers = DatabaseThreads("sidecar-read", 4)
-        self._writers = DatabaseThreads("sidecar-write", 4)
+        self._writers = DatabaseThreads("sidecar-write", LONG_WAITS + 4)
         self._replicas = Replicas(self._readers)
         self._calls: set[Call] = set()
         self._background: list[asyncio.Task[None]] = []
         self._closing = False
+        self._stopped_keys: frozenset[str] | None = None
 
         self._seconds = Histogram(
             "almanac_rpc_seconds", "Duration of finished gRPC calls", ["method", "code"], registry=registry
@@ -77,13 +89,16 @@ class Sidecar:
                 partial(self._serve, "ListV2", Capability.LIST, partial(self._list, serve_list_v2))
             ),
             "Apply": unary(partial(self._serve, "Apply", Capability.APPLY, self._apply)),
+            **dict.fromkeys(_BROKERS_CALLS, grpc.stream_stream_rpc_method_handler(_refer_to_broker)),
         }
         self.handlers = (grpc.method_handlers_generic_handler(SERVICE, methods),)
 
     async def start(self) -> None:
+        self._stopped_keys = await self._readers.read(stopped_keys)
         await self._replicas.fresh(self._own_region)
         self._background = [
-            asyncio.create_task(work) for work in (self._replicas.follow(), self._end_stalled())
+            asyncio.create_task(work)
+            for work in (self._replicas.follow(), self._end_stalled(), self._end_revoked())
         ]
         self.ready = True
 
@@ -111,6 +126,15 @@ class Sidecar:
             if self._closing:
                 self.end_watches()
 
+    async def _end_revoked(self) -> None:
+        while True:
+            await asyncio.sleep(REVOCATION_SECONDS)
+            with suppress(*DATABASE_DOWN):
+                self._stopped_keys = await self._readers.read(stopped_keys)
+                for call in self._calls:
+                    if call.claims.key in self._stopped_keys:
+                        call.revoke()
+
     async def _list(
         self, serve: Callable[[Call, FreshReplica, bytes], Awaitable[None]], call: Call, request: bytes
     ) -> None:
@@ -118,9 +142,9 @@ class Sidecar:
 
     async def _apply(self, call: Call, request: bytes) -> bytes:
         call.outlast_token()  # the write cannot be called back, and UNAUTHENTICATED would deny that it landed
-        return await self._writers.write(
-            serve_apply, call.claims.region or self._own_region, call.claims, request
-        )
+        region = call.claims.region or self._own_region
+        with serving(call.seconds_left()):
+            return await self._writers.write(serve_apply, region, call.claims, request)
 
     async def _serve(
         self,
@@ -154,7 +178,7 @@ class Sidecar:
             span.end()
             self._seconds.labels(method, code.name).observe(time.perf_counter() - started)
         # Out here because it waits for a stalled client, and the error's traceback holds a snapshot.
-        await context.abort(code, details[:2000])
+        await context.abort(code, _shortened(details))
 
     def _authenticate(self, authorization: str, needs: Capability) -> Claims:
         scheme, _, token = authorization.partition(" ")
@@ -163,9 +187,27 @@ class Sidecar:
         claims = self._verify(token)
         if time.time() > claims.expires_at + LEEWAY_SECONDS:
             raise TokenError("the token has expired")
+        if claims.key and self._stopped_keys is None:
+            raise Unavailable("the server is starting")
+        if claims.key in (self._stopped_keys or ()):
+            raise TokenError(REVOKED)
         if not claims.capability & needs.value:
             raise TokenError(f"the token lacks the {needs.name} capability")
         return claims
+
+
+async def _refer_to_broker(_: object, context: grpc.aio.ServicerContext[bytes, bytes]) -> None:
+    await context.abort(
+        Code.UNIMPLEMENTED, "Almanac serves only List, ListV2 and Apply; send this call to a Gazette broker"
+    )
+
+
+def _shortened(details: str) -> str:
+    """Both ends stay, since the cause often follows a long name or value."""
+    if len(encoded := details.encode(errors="backslashreplace")) > MAX_DETAILS_BYTES:
+        half = MAX_DETAILS_BYTES // 2
+        encoded = encoded[:half] + b"..." + encoded[-half:]
+    return encoded.decode(errors="ignore")
 
 
 def _status(error: Exception) -> tuple[grpc.StatusCode, str]:

@@ -55,4 +55,8 @@ def _read(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
 def _write(function: Callable[..., T], arguments: tuple[Any, ...]) -> T:
     if connection.connection is not None and not connection.is_usable():
         connection.close()
-    return function(*arguments)
+    try:
+        return function(*arguments)
+    except DATABASE_DOWN:  # a connection to a standby is usable, but will never do
+        connection.close()
+        raise

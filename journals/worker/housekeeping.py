@@ -16,6 +16,7 @@ from journals.models import Change, Operation, Region, Result
 from journals.operations import PREVIEW_LIFETIME
 from lifecycle.scheduler import Transition
 
+PING = "ping"
 TRIM = "trim"
 INTERVAL = timedelta(hours=1)
 
@@ -26,7 +27,12 @@ def start() -> None:
         chores.at(TRIM, clock.now(), TRIM)
 
 
-@chores.handler(TRIM, protected=True)
+@chores.handler(PING)
+def ping(_: Transition) -> None:
+    """Its row going shows that a worker is there."""
+
+
+@chores.handler(TRIM, max_attempts=10_000, protected=True)
 def trim(_: Transition) -> None:
     """One batch of one region, so that no write waits long."""
     now = clock.now()
@@ -51,7 +57,7 @@ def _trim(region: Region) -> bool:
 
 @receiver(pre_delete, sender=Region)
 def on_region_removed(instance: Region, **_: Any) -> None:
-    """Scheduler rows name their region, and a new one of that name starts its revisions again."""
+    """Scheduler rows name their region, and would pass to a new one of that name."""
     for each in scheduler, chores:
         each.cancel_many(each.transitions.filter(region=instance.name).values_list("key", flat=True))
     scheduler.resume(instance.name)

@@ -24,6 +24,12 @@ SHARED_COMMIT_SECONDS = 0.1
 
 active_handlers: ContextVar[tuple[Handler, ...]] = ContextVar("active_handlers", default=())
 _renew_lease: ContextVar[Callable[[], bool]] = ContextVar("renew_lease")
+_limits_waits: ContextVar[bool] = ContextVar("limits_waits", default=False)
+
+
+def must_not_wait() -> bool:
+    """Whether this is a handler's own transaction, in which a wait for a lock is cut short and retried."""
+    return _limits_waits.get()
 
 
 def keep_going() -> bool:
@@ -177,4 +183,8 @@ def _transaction() -> Iterator[None]:
     with transaction.atomic():
         if not inside_callers:
             store.limit_lock_waits()
-        yield
+        outer = _limits_waits.set(must_not_wait() or not inside_callers)
+        try:
+            yield
+        finally:
+            _limits_waits.reset(outer)

@@ -4,9 +4,14 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from lifecycle.checks import sqlite_fault
+from project.connections import APPLICATION_NAME
+from project.durations import seconds
 from project.settings.environment import DATA_DIR, DATABASE_URL, STANDALONE, env, private_file, secret
 
 __all__ = [
+    "ALMANAC_IDLE_TRANSACTION_SECONDS",
+    "ALMANAC_LOCK_SECONDS",
     "DATABASES",
     "DATA_DIR",
     "DEFAULT_AUTO_FIELD",
@@ -49,8 +54,13 @@ USE_I18N = False
 # `project.telemetry` sets logging up. Django would undo that when Celery calls `django.setup()` again.
 LOGGING_CONFIG = None
 
+ALMANAC_LOCK_SECONDS = seconds("ALMANAC_LOCK_TIMEOUT") or 30
+ALMANAC_IDLE_TRANSACTION_SECONDS = seconds("ALMANAC_IDLE_TRANSACTION_TIMEOUT") or 60
+
 
 def _sqlite() -> dict[str, Any]:
+    if fault := sqlite_fault():
+        raise ImproperlyConfigured(f"{fault}; use a newer Python, or set DATABASE_URL")
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": private_file("almanac.sqlite3"),
@@ -84,7 +94,7 @@ def _postgres() -> dict[str, Any]:
         "keepalives_interval": 5,
         "tcp_user_timeout": 60_000,
     }
-    database["OPTIONS"] = {**timeouts, **database.get("OPTIONS", {})}
+    database["OPTIONS"] = {"application_name": APPLICATION_NAME, **timeouts, **database.get("OPTIONS", {})}
     try:
         conninfo.make_conninfo(**database["OPTIONS"])
     except ProgrammingError as error:

@@ -9,11 +9,13 @@ from pathlib import Path
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from project.checkout import CHECKOUT
+
 env = environ.Env()
 
 DATABASE_URL = os.environ.get("DATABASE_URL", "").strip()
 STANDALONE = not DATABASE_URL
-DATA_DIR = Path(os.environ.get("ALMANAC_DATA_DIR") or ".almanac").absolute()
+DATA_DIR = Path(os.environ.get("ALMANAC_DATA_DIR") or (CHECKOUT or Path()) / ".almanac").absolute()
 
 
 def private_file(name: str) -> Path:

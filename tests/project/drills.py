@@ -1,9 +1,13 @@
 """The test's side of `drill`, and a small client of the sidecar."""
 
+import sys
+from contextlib import contextmanager
+
 from journals.spec import journal_pb2 as pb
 from tests.support.grpc_stub import Stub
 from tests.support.journals import spec
 from tests.support.servers import wait_until
+from tests.support.serving import Child
 
 DRILL = {"DJANGO_SETTINGS_MODULE": "tests.project.drill.settings"}
 HOOK = {"ALMANAC_DRAIN_HOOK": "tests.project.drill.work.hook"}
@@ -58,3 +62,11 @@ class Client:
 
 def count_journals(messages):
     return sum(message.HasField("spec") for message in messages)
+
+
+@contextmanager
+def frozen_with_the_lock(installation, region, state="idle", **variables):
+    command = [sys.executable, "-m", "tests.project.drill.freezer", region, state]
+    with Child(installation, command, DJANGO_SETTINGS_MODULE="project.settings", **variables) as child:
+        wait_until(lambda: "frozen" in child.log)
+        yield child

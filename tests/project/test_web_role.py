@@ -2,6 +2,8 @@ import http.client
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from project.asgi import MAX_BODY_BYTES
 from tests.project.drills import (
     DRILL,
@@ -71,3 +73,13 @@ def test_one_thread_outlives_whatever_clients_do_and_records_only_routes(install
         assert 'seconds_count{method="GET",route="/drill/work/<name>",status="200"} 1.0' in metrics
         assert "private-" not in metrics + server.log
         assert "PURGE" not in metrics
+
+
+def test_slow_readers_of_a_stream_keep_no_thread_and_still_get_all_of_it(installation):
+    with Serving(installation, "web", **DRILL, ALMANAC_WEB_THREADS="2") as server:
+        slow = [open_request(server, "/drill/large") for _ in range(4)]
+        assert server.get("/drill/work/other")[0] == 200
+        assert [len(response.read()) for response in slow] == [20_000_000] * 4
+
+        with open_request(server, "/drill/broken") as response, pytest.raises(http.client.IncompleteRead):
+            response.read()

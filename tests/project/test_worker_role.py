@@ -94,3 +94,9 @@ def test_a_failing_hook_fails_an_idle_stock_worker(production, broker):
         wait_for_note(production, "finished first")
         assert child.stop() == 1
         assert [line["error"] for line in child.events("process.failed")] == ["the balancer is down"]
+
+
+def test_serve_trims_history(installation):
+    with Serving(installation, "worker"):
+        next_trim = "SELECT 1 FROM lifecycle_transition WHERE key = 'trim' AND id > 1"
+        wait_until(lambda: installation.query(next_trim))

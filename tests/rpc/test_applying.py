@@ -1,6 +1,7 @@
 import grpc
 import pytest
 
+from journals.errors import Refused
 from journals.models import Change, Journal
 from journals.spec import journal_pb2 as pb
 from journals.spec.labels import HOLD
@@ -93,3 +94,16 @@ def test_a_tokens_selector_bounds_writes_before_and_after(region, sidecar):
         assert refusal(stub, change | {"expect_mod_revision": -1})[0] == grpc.StatusCode.UNAUTHENTICATED
     assert stored() == before
     assert apply(stub, {"delete": "shop/mine", "expect_mod_revision": -1}).status == pb.OK
+
+
+def test_a_long_error_keeps_both_ends_and_fits_a_clients_metadata(sidecar, monkeypatch):
+    def refuse(*_):
+        raise Refused("journals " + "𠀀" * 5000 + " are held")
+
+    monkeypatch.setattr("journals.rpc.sidecar.serve_apply", refuse)
+    code, details = refusal(sidecar.stub(options=[("grpc.absolute_max_metadata_size", 8192)]))
+    assert (code, details[:10], details[-10:]) == (
+        grpc.StatusCode.FAILED_PRECONDITION,
+        "journals 𠀀",
+        "𠀀 are held",
+    )

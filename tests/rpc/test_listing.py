@@ -172,4 +172,20 @@ def test_a_bad_request_is_an_invalid_argument(stub, request_bytes, cause):
 
 def test_gazettes_other_calls_are_unimplemented(stub):
     for method in ("Read", "Append", "Replicate", "ListFragments"):
-        assert stub.stream(method, b"").code() == grpc.StatusCode.UNIMPLEMENTED
+        stream = stub.stream(method, b"")
+        assert (stream.code(), "Gazette broker" in stream.details()) == (grpc.StatusCode.UNIMPLEMENTED, True)
+
+
+@pytest.mark.slow
+def test_an_idle_client_may_ping_as_often_as_gos_can(sidecar):
+    pings = {
+        "keepalive_time_ms": 10_000,
+        "keepalive_permit_without_calls": 1,
+        "http2.max_pings_without_data": 0,
+    }
+    stub = sidecar.stub(options=[(f"grpc.{name}", value) for name, value in pings.items()])
+    stream = stub.list(watch=True)
+    next(stream), next(stream)
+    with pytest.raises(grpc.FutureTimeoutError):  # gRPC's default ends it at the fourth ping
+        stream.exception(timeout=45)
+    stream.cancel()

@@ -135,13 +135,14 @@ def test_watches_start_over_in_a_new_region_of_the_same_name(start_sidecar, monk
         remove(old, "shop/old")
         remove_region(old)
         revision = put(add_region("east"), spec("shop/new"))
-        assert revision == header.etcd.revision
 
         update = next(watch)
 
     assert (list(update.journals), update.removed) == (["shop/new"], ["shop/old"])
     stream = sidecar.stub(token).list(watch=True, watch_resume=header)
     assert gazette_snapshot(stream) == (["shop/new"], revision)
+    without_cluster_id = sidecar.stub(token).list_v2(watch=True, resume_revision=header.etcd.revision)
+    assert next(without_cluster_id).resync
 
 
 def test_an_idle_watch_hears_the_revision_now_and_then(region, stub, monkeypatch):

@@ -70,7 +70,7 @@ def is_listening(port: int) -> bool:
 
 def find_program(name: str) -> str:
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := (str(debian[-1]) if debian else shutil.which(name)):
+    if found := (str(debian[-1]) if debian else shutil.which(name) or shutil.which(name, path="/usr/sbin")):
         return found
     raise MissingProgram(f"{name} is not installed")
 
@@ -97,7 +97,7 @@ class Server:
             )
         wait_until(lambda: self.process.poll() is not None or self.is_ready())
         if self.process.poll() is not None:
-            raise RuntimeError(log.read_text())
+            raise RuntimeError(f"exited {self.process.returncode}: {log.read_text()}")
 
     def stop(self) -> None:
         self.process.send_signal(self.stop_signal)
@@ -155,6 +155,42 @@ class Postgres(Server):
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
+    def take_standby(self) -> None:
+        """Copy the server as it is now. The copy gets no later commit, like a standby that lags."""
+        copy = [find_program("pg_basebackup"), "-d", self.url(), "-D", "standby", "--checkpoint=fast", "-N"]
+        subprocess.run(copy, check=True, cwd=self.folder, **self.run_as)
+        (self.folder / "standby/standby.signal").touch()
+
+    def switch_to_standby(self) -> None:
+        """The primary dies, and its address leads to the standby, which is read-only until `promote`."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait(120)
+        shutil.rmtree(self.folder / "data")
+        (self.folder / "standby").rename(self.folder / "data")
+        self.start()
+
+    def promote(self) -> None:
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute("SELECT pg_promote()")
+
+
+class PgBouncer(Server):
+    """In transaction mode, and handing out its sessions in turn, so that nothing can rely on one."""
+
+    def __init__(self, postgres: Postgres) -> None:
+        self.program = find_program("pgbouncer")
+        super().__init__()
+        self.run_as = postgres.run_as
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 4\n"
+        )
+
+    def command(self) -> list[str]:
+        return [self.program, "pgbouncer.ini"]
+
 
 class Redis(Server):
     def __init__(self, port: int | None = None) -> None:
@@ -166,3 +202,22 @@ class Redis(Server):
 
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
+
+    def run(self, *command: object) -> None:
+        from redis import Redis as Client
+
+        with Client("127.0.0.1", self.port) as client:
+            client.execute_command(*command)
+
+    def demote(self) -> None:
+        """Make it a read-only replica, of a primary that is not there."""
+        self.run("REPLICAOF", "127.0.0.1", free_port())
+
+    def promote(self) -> None:
+        self.run("REPLICAOF", "NO", "ONE")
+
+    def fill(self) -> None:
+        self.run("CONFIG", "SET", "maxmemory", 1)
+
+    def make_room(self) -> None:
+        self.run("CONFIG", "SET", "maxmemory", 0)

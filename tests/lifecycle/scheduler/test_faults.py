@@ -13,7 +13,7 @@ from redis import Redis
 
 from lifecycle.scheduler.lanes import CALLS_PER_DESTINATION
 from tests.lifecycle.scheduler.deployment import SUBJECT, deployed, with_wrong_clock
-from tests.support.servers import free_port, wait_until
+from tests.support.servers import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -219,28 +219,20 @@ def test_a_caller_whose_clock_is_behind_does_not_shorten_a_delay(live):
     assert live.query("SELECT due_at > now() + '25 minutes' FROM transition") == [(True,)]
 
 
-REFUSALS = {
-    "read-only": (["REPLICAOF", "127.0.0.1", "{nowhere}"], ["REPLICAOF", "NO", "ONE"]),
-    "full": (["CONFIG", "SET", "maxmemory", "1"], ["CONFIG", "SET", "maxmemory", "0"]),
-}
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", REFUSALS)
-def test_a_redis_that_refuses_writes_ends_no_worker_and_stops_none_on_threads(live, fault):
-    begin, end = REFUSALS[fault]
-    with Redis(port=live.redis.port, host="127.0.0.1") as redis:
-        with live.start_worker(pool="threads") as threaded:
-            wait_until(lambda: " ready." in threaded.log)
-            before = load(live, 100, seconds=2, prefix="before")
-            wait_until(live.effects)
-            redis.execute_command(*(word.format(nowhere=free_port()) for word in begin))
-            try:
-                during = load(live, 50, seconds=3, prefix="during")
-                assert live.final_effects() == before + during
-            finally:
-                redis.execute_command(*end)
-            assert threaded.stop() == 0
-        later = load(live, 50, seconds=0, prefix="later")
-        assert live.final_effects() == before + during + later
+@pytest.mark.parametrize(("begin", "end"), [("demote", "promote"), ("fill", "make_room")])
+def test_a_redis_that_refuses_writes_ends_no_worker_and_stops_none_on_threads(live, begin, end):
+    with live.start_worker(pool="threads") as threaded:
+        wait_until(lambda: " ready." in threaded.log)
+        before = load(live, 100, seconds=2, prefix="before")
+        wait_until(live.effects)
+        getattr(live.redis, begin)()
+        try:
+            during = load(live, 50, seconds=3, prefix="during")
+            assert live.final_effects() == before + during
+        finally:
+            getattr(live.redis, end)()
+        assert threaded.stop() == 0
+    later = load(live, 50, seconds=0, prefix="later")
+    assert live.final_effects() == before + during + later
     assert [worker.process.poll() for worker in live.workers] == [None, None]

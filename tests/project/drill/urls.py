@@ -29,7 +29,17 @@ def endless(request):
     return StreamingHttpResponse(lines())
 
 
+def large(request):
+    return StreamingHttpResponse(f"{number:999}\n" for number in range(20_000))
+
+
+def broken(request):
+    return StreamingHttpResponse(f"{1 / number}".ljust(100_000) for number in (2, 1, 0))
+
+
 urlpatterns = [
+    path("drill/large", large),
+    path("drill/broken", broken),
     path("drill/schedule/<key>", schedule),
     path("drill/work/<name>", do_work),
     path("drill/endless", endless),
