@@ -9,7 +9,7 @@ class JournalsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from journals import worker  # noqa: F401 (it registers handlers and receivers)
+        from journals import checks, worker  # noqa: F401 (they register checks, handlers and receivers)
         from journals.catalog.browsing import index_name_parts
 
         post_migrate.connect(_create_default_region, sender=self)

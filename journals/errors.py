@@ -17,6 +17,17 @@ class Refused(CatalogError):
     """Well formed, but not possible in the current state."""
 
 
+class ContentLeft(Refused):
+    """A deleted journal's content lies where a new one of its name would read."""
+
+    def __init__(self, journal: str, deleted_by: str, store: str) -> None:
+        super().__init__(
+            f"journal {journal} was deleted by {deleted_by} and left content in {store}, which a new journal "
+            "there would serve; restore the old one, choose another name or store, or agree to reuse it"
+        )
+        self.journal = journal
+
+
 class Unavailable(CatalogError):
     """A linked cluster cannot be reached; the same request may succeed later."""
 

@@ -1,7 +1,6 @@
 """An action with everything that it needs, apart from its journals and its time."""
 
-from dataclasses import dataclass, field, fields, replace
-from datetime import timedelta
+from dataclasses import replace
 from typing import Any, Self
 
 from django.db.models import Model
@@ -10,21 +9,17 @@ from journals.access.actors import Actor, Role
 from journals.access.authors import scopes_of, stand_in
 from journals.actions.inputs import parse_action, parse_grace
 from journals.actions.updates import parse_update
-from journals.catalog.steps import Cause
-from journals.models import Region
+from journals.catalog.steps import STORED_KEYS, Cause
+from journals.models import DELETIONS, Region
 from journals.models.authored import Authored
+from journals.spec.errors import SpecError
 
 
-@dataclass(frozen=True)
 class Order(Cause):
-    """A cause that can be stored and acted on later. Its actor stands in for its author in one region.
+    """A cause that is acted on later, or a batch at a time. Its actor stands in for its author in one region.
 
-    A new field needs no other code: a timer keeps it, and so does any model with a column of its name.
+    An operation or a policy keeps each field for which it has a column of that name.
     """
-
-    grace: timedelta | None = None
-    update: dict[str, Any] = field(default_factory=dict)
-    policy_id: int | None = None
 
     @classmethod
     def by(cls, actor: Actor, region: Region, action: str, reason: str | None = "", **details: Any) -> Self:
@@ -33,17 +28,20 @@ class Order(Cause):
 
     @classmethod
     def parse(
-        cls, actor: Actor, region: Region, action: str, reason: str | None, grace: object, update: object
+        cls,
+        actor: Actor,
+        region: Region,
+        action: str,
+        reason: str | None,
+        grace: object,
+        update: object,
+        **details: Any,
     ) -> Self:
         action = parse_action(action)
-        return cls.by(
-            actor,
-            region,
-            action,
-            reason,
-            grace=parse_grace(grace, action),
-            update=parse_update(update, action),
-        )
+        if details.get("discard_unstored") and action not in DELETIONS:
+            raise SpecError(f"applies to delete and erase, and not to {action}", field="discard_unstored")
+        details |= {"grace": parse_grace(grace, action), "update": parse_update(update, action)}
+        return cls.by(actor, region, action, reason, **details)
 
     @classmethod
     def of(cls, work: Authored, **details: Any) -> Self:
@@ -56,17 +54,6 @@ class Order(Cause):
         stored = {name: getattr(self, name) for name in _columns_of(model)}
         return {"author": self.actor.name, "scopes": self.scopes, **stored}
 
-    @classmethod
-    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
-        stored = {name: arguments[key] for name, key in _KEYS.items() if key in arguments}
-        stored["grace"] = timedelta(seconds=arguments.get("grace", 0))
-        return cls(stand_in(arguments["actor"], arguments.get("scopes", "")), **stored)
-
-    def to_arguments(self) -> dict[str, Any]:
-        stored = {key: getattr(self, name) for name, key in _KEYS.items()}
-        stored |= {"scopes": self.scopes, "grace": self.grace and self.grace.total_seconds()}
-        return {"actor": self.actor.name} | {key: value for key, value in stored.items() if value}
-
     @property
     def scopes(self) -> str:
         return "\n".join(scope.selector.text for scope in self.actor.scopes)
@@ -76,9 +63,5 @@ class Order(Cause):
         return replace(self, actor=stand_in(self.actor.name, ""), action=action, reason=reason)
 
 
-# Each field's key among a timer's arguments.
-_KEYS = {each.name: each.name.removesuffix("_id") for each in fields(Order) if each.name != "actor"}
-
-
 def _columns_of(model: type[Model]) -> set[str]:
-    return _KEYS.keys() & {column.attname for column in model._meta.fields}
+    return STORED_KEYS.keys() & {column.attname for column in model._meta.fields}

@@ -1,25 +1,22 @@
 """What each action makes of a journal, and when it makes no sense."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from journals.actions.orders import Order
 from journals.actions.pins import Rule
 from journals.actions.updates import updater
 from journals.catalog.steps import Draft, Verdict, already
 from journals.errors import Refused
-from journals.models import REMOVE, UNDELETE, Action, Change, Journal, JournalState, Region
+from journals.models import DELETIONS, REMOVE, UNDELETE, Action, Journal, JournalState
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
 
 
-def rule_for(order: Order, region: Region, names: Sequence[str]) -> Rule:
+def rule_for(order: Order, *_: object) -> Rule:
     if order.action == Action.UPDATE:
         apply = updater(order.update)
         return lambda journal: _update(journal, apply)
-    if order.action == Action.UNFREEZE:
-        earlier = _flags_before_freezing(region, names)
-        return lambda journal: _unfreeze(journal, earlier.get((journal.name, journal.create_revision), 0))
-    if order.action == Action.DELETE:
+    if order.action in DELETIONS:
         return _delete if order.grace else lambda journal: None
     return _RULES[order.action]
 
@@ -28,7 +25,7 @@ def check_later(action: str, journal: Journal) -> Verdict | None:
     """Most states may have changed by the time that a timer fires. These will not, or should not."""
     if action == Action.ACTIVATE:
         return decision if isinstance(decision := _activate(journal), Verdict) else None
-    if action == Action.DELETE and journal.is_held:
+    if action in DELETIONS and journal.is_held:
         raise Refused(f"journal {journal} is held; release it before deleting it")
     return None
 
@@ -55,23 +52,18 @@ def _freeze(journal: Journal) -> Draft | Verdict:
     draft = _serving(journal)
     if draft.spec.flags == JournalSpec.O_RDONLY:
         return already("is already frozen")
+    if draft.spec.flags == JournalSpec.O_WRONLY:
+        raise Refused(f"journal {journal} is write-only, and freezing it would let it be read")
     draft.spec.flags = JournalSpec.O_RDONLY
     return draft
 
 
-def _unfreeze(journal: Journal, flags: int) -> Draft | Verdict:
+def _unfreeze(journal: Journal) -> Draft | Verdict:
     draft = _serving(journal)
     if draft.spec.flags != JournalSpec.O_RDONLY:
         return already("is not frozen")
-    draft.spec.flags = flags
+    draft.spec.flags, draft.lifts_freeze = journal.flags_before_freeze or 0, True
     return draft
-
-
-def _flags_before_freezing(region: Region, names: Sequence[str]) -> dict[tuple[str, int], int]:
-    """Without these, a write-only journal would come back readable."""
-    freezes = Change.objects.filter(region=region, journal__any_of=names, action=Action.FREEZE)
-    rows = freezes.order_by("journal", "revision").values_list("journal", "create_revision", "encoded_before")
-    return {(name, created): JournalSpec.FromString(bytes(spec or b"")).flags for name, created, spec in rows}
 
 
 def _suspend(journal: Journal) -> Draft | Verdict:
@@ -96,13 +88,15 @@ def _resume(journal: Journal) -> Draft | Verdict:
 def _update(journal: Journal, apply: Callable[[JournalSpec], None]) -> Draft:
     draft = _editable(journal)
     apply(draft.spec)
+    if journal.flags_before_freeze is not None and draft.spec.flags != JournalSpec.O_RDONLY:
+        raise Refused(f"journal {journal} is frozen; unfreeze it before changing its flags")
     return draft
 
 
 def _hold(journal: Journal) -> Draft | Verdict:
     if journal.is_held:
         return already("is already held")
-    draft = _spared(journal) if journal.state == JournalState.DELETING else Draft.of(journal)
+    draft = Draft.spared(journal)
     set_labels(draft.spec, [*labels_of(draft.spec), (HOLD, "true")])
     return draft
 
@@ -120,9 +114,7 @@ def _delete(journal: Journal) -> Draft | Verdict | None:
         return None
     if journal.state == JournalState.DELETING:
         return already("is already being deleted")
-    spec = journal.spec
-    flags, spec.flags = spec.flags, JournalSpec.O_RDONLY
-    return Draft(spec, flags_before_delete=flags)
+    return Draft.deleting(journal)
 
 
 def _remove(journal: Journal) -> Verdict | None:
@@ -130,18 +122,13 @@ def _remove(journal: Journal) -> Verdict | None:
 
 
 def undelete(journal: Journal) -> Draft | Verdict:
-    return _remove(journal) or _spared(journal)
-
-
-def _spared(journal: Journal) -> Draft:
-    spec = journal.spec
-    spec.flags = journal.flags_before_delete or 0
-    return Draft(spec)
+    return _remove(journal) or Draft.spared(journal)
 
 
 _RULES: dict[str, Rule] = {
     Action.ACTIVATE: _activate,
     Action.FREEZE: _freeze,
+    Action.UNFREEZE: _unfreeze,
     Action.SUSPEND: _suspend,
     Action.RESUME: _resume,
     Action.HOLD: _hold,

@@ -10,12 +10,16 @@ from journals.actions import webhooks
 from journals.actions.orders import Order
 from journals.actions.outcomes import Results, record
 from journals.clock import scheduler
-from journals.models import REMOVE, UNDELETE, Action, Region, Result, Timer
+from journals.models import DELETIONS, PURGE, REMOVE, UNDELETE, Action, Region, Result, Timer
 from lifecycle.scheduler import Entry, Transition, scoped_key
 
 FIRE = "fire"
 # Added to the name of a handler that calls a cluster, and so runs under a lease and not in a transaction.
 LINKED = ".linked"
+# Likewise for a handler that calls stores, so that a store that hangs holds up no call to a cluster.
+ON_STORES = ".stores"
+HANDLERS = (FIRE, FIRE + LINKED, FIRE + ON_STORES)
+WAIT_FOR_STORE = timedelta(seconds=30)
 WAIT_FOR_CLUSTER = timedelta(seconds=5)
 WAIT_FOR_EARLIER = timedelta(milliseconds=200)
 
@@ -30,7 +34,14 @@ class Deadline(NamedTuple):
     due_at: datetime
 
 
-def handler_for(name: str, region: Region) -> str:
+def order_key(timer: Transition) -> str:
+    """The same for timers that have the same order."""
+    return repr(sorted(item for item in timer.arguments.items() if item[0] not in ("create_revision", "due")))
+
+
+def handler_for(name: str, region: Region, action: str = "") -> str:
+    if action in (Action.PRUNE, PURGE):
+        return name + ON_STORES
     return name + LINKED if region.is_linked else name
 
 
@@ -40,12 +51,12 @@ def slot_of(order: Order) -> str:
         return policy_slot(order.policy_id, order.action)
     if order.update:
         return f"{order.action}/{sha256(' '.join(sorted(order.update)).encode()).hexdigest()[:16]}"
-    return order.action
+    return f"{REMOVE}/{Action.ERASE}" if order.action == REMOVE and order.erases else order.action
 
 
 def policy_slot(policy_id: int, action: str = "") -> str:
     """A policy has one action at a time, so an edit that changes it replaces the timer."""
-    return f"{action}/policy/{policy_id}" if action in (REMOVE, UNDELETE) else f"policy/{policy_id}"
+    return f"{action}/policy/{policy_id}" if action in (REMOVE, UNDELETE, PURGE) else f"policy/{policy_id}"
 
 
 def key_of(region: Region, name: str, slot: str) -> str:
@@ -55,7 +66,11 @@ def key_of(region: Region, name: str, slot: str) -> str:
 def arm(region: Region, order: Order, deadlines: Sequence[Deadline]) -> None:
     if not deadlines:
         return
-    slot, handler, arguments = slot_of(order), handler_for(FIRE, region), order.to_arguments()
+    slot, handler, arguments = (
+        slot_of(order),
+        handler_for(FIRE, region, order.action),
+        order.to_arguments(region),
+    )
     scheduler.schedule_many(
         Entry(
             key_of(region, name, slot),
@@ -68,7 +83,7 @@ def arm(region: Region, order: Order, deadlines: Sequence[Deadline]) -> None:
         )
         for name, create_revision, due_at in deadlines
     )
-    if order.action in (Action.DELETE, REMOVE):
+    if order.action in (*DELETIONS, REMOVE):
         webhooks.plan_notices(region, {deadline.due_at for deadline in deadlines})
 
 
@@ -105,9 +120,10 @@ def revoke(region: Region, timers: Sequence[Timer], detail: str) -> list[Timer]:
     return dropped if region.is_linked else dropped + late
 
 
-def drop_replaced(region: Region, order: Order, names: Sequence[str]) -> None:
-    """An operator's request takes the place of any operator's timer for the same action."""
-    if names:
-        suffix = ":" + slot_of(order)
-        earlier = [timer for timer in timers_of(region, names) if timer.key.endswith(suffix)]
-        drop(earlier, "a later request took its place")
+def drop_replaced(region: Region, order: Order, names: Sequence[str]) -> list[Timer]:
+    """An operator's request takes the place of any operator's timer for the same action. Returns those."""
+    if not names:
+        return []
+    suffix = ":" + slot_of(order)
+    earlier = [timer for timer in timers_of(region, names) if timer.key.endswith(suffix)]
+    return drop(earlier, "a later request took its place")

@@ -4,21 +4,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db import connection
-from django.db.models import BooleanField, Exists, OuterRef, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from journals.access.actors import Actor, Role
 from journals.access.reach import visible_regions
 from journals.catalog import writing
+from journals.catalog.deleted import mentioning
 from journals.catalog.reads import select
 from journals.catalog.steps import Cause, Draft, Plan
-from journals.errors import NotFound, Refused
-from journals.models import Change, Journal, JournalState, Region
+from journals.errors import Conflict, NotFound, Refused
+from journals.models import RESTORE, Change, DeletedJournal, Journal, JournalState, Region
 from journals.spec.errors import SpecError, show
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import labels_of
-from journals.spec.selectors import Selector
 from journals.spec.validation import validate_name
 
 
@@ -58,8 +56,9 @@ def list_changes(
 def _reached(changes: QuerySet[Change], region: Region, actor: Actor) -> Q:
     if actor.reaches_all_of(region):
         return Q(region=region)
-    hints = [_mentions(selector) for selector in actor.selectors_in(region)]
-    deletions = changes.filter(Q(Q(pk__in=[]), *hints, _connector=Q.OR), region=region, state_after="")
+    deletions = changes.filter(
+        mentioning(actor.selectors_in(region), "encoded_before"), region=region, state_after=""
+    )
     reached = [
         pk
         for pk, name, encoded in deletions.values_list("pk", "journal", "encoded_before").iterator()
@@ -69,18 +68,6 @@ def _reached(changes: QuerySet[Change], region: Region, actor: Actor) -> Q:
     live = select(region, actor=actor).filter(name=name, create_revision=creation)
     gone = Change.objects.filter(id__any_of=reached, journal=name, create_revision=creation)
     return Q(region=region) & (Q(Exists(live)) | Q(Exists(gone)))
-
-
-def _mentions(selector: Selector) -> Q:
-    """A deleted journal's labels are only in its bytes. This spares decoding most that cannot match."""
-    found = (
-        "position(%s in encoded_before)" if connection.vendor == "postgresql" else "instr(encoded_before, %s)"
-    )
-    for clause in selector.clauses:
-        if not clause.exclude and 0 < len(words := [*clause.values, *clause.prefixes]) <= 10:
-            sql = " OR ".join([f"{found} > 0"] * len(words))
-            return Q(RawSQL(sql, [word.encode() for word in words], BooleanField()))
-    return Q(pk__isnull=False)
 
 
 def trails(changes: QuerySet[Change]) -> dict[str, list[PastChange]]:
@@ -121,11 +108,18 @@ def restore(
     actor: Actor,
     reason: str = "",
     preview: bool = False,
+    expected_revision: int | None = None,
 ) -> Plan:
-    """Make a journal what it was at a revision. If it was deleted by then, or with None: before that."""
+    """Make a journal what it was at a revision. If it was deleted by then, or with None: before that.
+
+    `expected_revision` is the journal's as a preview showed it, or 0 if it did not exist.
+    """
     actor.require(Role.OPERATOR)
-    trail = name and trails(list_changes(actor=actor, region=region, journal=name)).get(name)
-    if not trail:
+    trail = trails(list_changes(actor=actor, region=region, journal=name)).get(name, []) if name else []
+    gone = DeletedJournal.objects.filter(region=region, name=name).first()
+    if gone and not actor.reaches(region, name, gone.labels):
+        gone = None
+    if not (trail or gone or select(region, actor=actor).filter(name=name).exists()):
         raise NotFound(f"region {region} has no history of a journal {show(name)}")
     region.refresh_from_db(fields=["revision", "history_floor"])
     if revision is not None and not region.history_floor <= revision <= region.revision:
@@ -136,13 +130,20 @@ def restore(
         index -= 1
 
     def decide(_: str, stored: Journal | None) -> Draft:
+        if expected_revision not in (None, present := stored.mod_revision if stored else 0):
+            raise Conflict(name, expected_revision or 0, present)
         if revision is None and stored and stored.state != JournalState.DELETING:
             raise Refused(f"journal {name} is not deleted; give the revision to restore it to")
-        if not (draft := version_before(trail, index, stored)):
+        if revision is None or not trail:  # neither needs history, which may have been trimmed
+            if stored:
+                return Draft.spared(stored)
+            if gone:
+                return Draft(gone.spec)
+        if not (draft := version_before(trail, index, stored) if trail else None):
             raise NotFound(f"journal {name} did not exist at revision {revision}")
         return draft
 
-    cause = Cause(actor, "restore", reason, modifies=True)
+    cause = Cause(actor, RESTORE, reason, modifies=True)
     result = (writing.preview if preview else writing.write)(region, [name], decide, cause)
     result.raise_first_problem()
     return result

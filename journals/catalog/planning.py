@@ -1,19 +1,26 @@
 """Works out a write's steps, and holds each one to the rules that bind every interface."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from django.dispatch import Signal
+
+from journals.catalog import deleted, protections
 from journals.catalog.steps import Cause, Decide, Plan, Progress, Step, Verdict, no_progress
-from journals.errors import CatalogError, Forbidden, Refused
-from journals.models import Journal, JournalState, Region
+from journals.errors import CatalogError, Forbidden
+from journals.models import RESTORE, UNDO, Action, Journal, Region
 from journals.spec.edits import normalize_spec
 from journals.spec.errors import SpecError
-from journals.spec.labels import HOLD, Labels, labels_of, set_labels
+from journals.spec.labels import Labels, labels_of
 from journals.spec.validation import validate_spec
 
 T = TypeVar("T")
 
 CHUNK = 5000
+
+# Sent as a write is planned, with `region`, `cause` and the `names` that it would delete or remove.
+# A receiver returns, by name, the problem of each journal that must not go yet.
+deleting = Signal()
 
 
 def chunks(items: Sequence[T], stage: str = "", progress: Progress = no_progress) -> Iterator[Sequence[T]]:
@@ -38,6 +45,7 @@ def plan(
     """What `write` would do to these distinct, valid names. It takes no lock and writes nothing."""
     result = Plan(revision=region.revision)
     unlimited = cause.actor.reaches_all_of(region)
+    brings_back = cause.action in (RESTORE, UNDO)
 
     def check_access(name: str, labels: Labels) -> None:
         if not cause.actor.reaches(region, name, labels):
@@ -45,6 +53,8 @@ def plan(
 
     for chunk in chunks(names, "Comparing", progress):
         stored = stored_journals(region, chunk)
+        earlier = deleted.predecessors(region, chunk) if region.is_linked or brings_back else {}
+        steps = []
         for name in chunk:
             before = stored.get(name)
             try:
@@ -56,25 +66,28 @@ def plan(
                     continue
                 step = Step(name, before, decision)
                 if before and before.is_held:
-                    _honour_hold(step, before, cause)
-                if step.after:
-                    validate_spec(normalize_spec(step.after.spec))
+                    protections.honour_hold(step, before, cause)
+                if after := step.after:
+                    frozen = before or (earlier[name][0] if brings_back and name in earlier else None)
+                    if frozen and frozen.flags_before_freeze is not None:
+                        protections.keep_freeze(after, frozen.flags_before_freeze)
+                    elif before:
+                        protections.note_freeze(after, before, cause)
+                    validate_spec(normalize_spec(after.spec))
                     if not unlimited:
-                        check_access(name, labels_of(step.after.spec))
+                        check_access(name, labels_of(after.spec))
+                    if region.is_linked and name in earlier:
+                        deleted.check_reuse(step, after, earlier[name], brings_back or cause.reuses_content)
             except (CatalogError, SpecError) as problem:
                 result.problems[name] = problem.with_traceback(None)
                 continue
-            if (rewrite_unchanged and step.after) or step.changes_journal:
-                result.steps.append(step)
+            # A release changes no spec if the label has already gone from the cluster.
+            if (after and (rewrite_unchanged or cause.action == Action.RELEASE)) or step.changes_journal:
+                steps.append(step)
             else:
                 result.unchanged.append(name)
+        if doomed := [step.name for step in steps if step.kind == "delete"]:
+            for _, objections in deleting.send(Region, region=region, names=doomed, cause=cause):
+                result.problems |= cast(dict[str, CatalogError], objections or {})
+        result.steps += [step for step in steps if step.name not in result.problems]
     return result
-
-
-def _honour_hold(step: Step, held: Journal, cause: Cause) -> None:
-    after = step.after
-    if after is None or (after.state == JournalState.DELETING and held.state != JournalState.DELETING):
-        raise Refused(f"journal {step.name} is held; release it before deleting it")
-    labels = labels_of(after.spec)
-    if cause.action != "release" and all(name != HOLD for name, _ in labels):
-        set_labels(after.spec, [*labels, *(label for label in held.labels if label[0] == HOLD)])

@@ -1,12 +1,14 @@
 """The vocabulary of a write: what each journal is to become, and why."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, fields
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
 
 from journals.access.actors import Actor
+from journals.access.authors import scopes_of, stand_in
 from journals.errors import CatalogError, Refused
-from journals.models import Journal, JournalState, Result
+from journals.models import Journal, JournalState, Region, Result
 from journals.spec.diff import FieldChange, diff_specs
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
@@ -24,11 +26,36 @@ class Draft:
     flags_before_delete: int | None = None
     # None keeps the stored one.
     cluster_revision: int | None = None
+    # Not None while a freeze stands. The write path keeps one that a draft leaves out, unless it lifts it.
+    flags_before_freeze: int | None = None
+    lifts_freeze: bool = False
+    # Whether storing it sets a timer that removes the journal after the cause's grace.
+    sets_removal: bool = False
 
     @classmethod
     def of(cls, journal: Journal) -> Self:
         """The journal as it stands, ready to edit."""
-        return cls(journal.spec, journal.state == JournalState.PENDING, journal.flags_before_delete)
+        is_pending = journal.state == JournalState.PENDING
+        return cls(journal.spec, is_pending, journal.flags_before_delete, None, journal.flags_before_freeze)
+
+    @classmethod
+    def deleting(cls, journal: Journal) -> Self:
+        """The journal in its grace. It is frozen, unless that would let a write-only one be read."""
+        draft = cls.of(journal)
+        if draft.flags_before_delete is None:
+            draft.flags_before_delete = draft.spec.flags
+        if draft.spec.flags != JournalSpec.O_WRONLY:
+            draft.spec.flags = JournalSpec.O_RDONLY
+        draft.sets_removal = True
+        return draft
+
+    @classmethod
+    def spared(cls, journal: Journal) -> Self:
+        """The journal with any deletion called off."""
+        draft = cls.of(journal)
+        if draft.flags_before_delete is not None:
+            draft.spec.flags, draft.flags_before_delete = draft.flags_before_delete, None
+        return draft
 
     @property
     def state(self) -> str:
@@ -76,7 +103,7 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 @dataclass(frozen=True)
 class Cause:
-    """Who does what, and why, as history records it."""
+    """Who does what, and why. History, timers and intents all keep it, so a new field needs no other code."""
 
     actor: Actor
     action: str
@@ -84,12 +111,41 @@ class Cause:
     operation_id: int | None = None
     # Whether the write moves `modified_at`: edits do, lifecycle actions do not.
     modifies: bool = False
+    policy_id: int | None = None
+    update: dict[str, Any] = field(default_factory=dict)
+    grace: timedelta | None = None
+    # Set on the removal that ends an erase's grace.
+    erases: bool = False
+    # Consent to remove a journal whose content is not known to be stored.
+    discard_unstored: bool = False
+    # Consent to delete a journal that is in use.
+    even_if_used: bool = False
+    # Consent to give a new journal the content that a deleted one left under its name.
+    reuses_content: bool = False
 
     def __post_init__(self) -> None:
         if len(self.reason) > MAX_REASON_LENGTH or not "".join(self.reason.split()).isprintable():
             raise SpecError(
                 f"must be printable text of at most {MAX_REASON_LENGTH} characters", field="reason"
             )
+
+    @classmethod
+    def from_arguments(cls, arguments: dict[str, Any]) -> Self:
+        stored = {name: arguments[key] for name, key in STORED_KEYS.items() if key in arguments}
+        stored["grace"] = timedelta(seconds=arguments.get("grace", 0))
+        return cls(stand_in(arguments["actor"], arguments.get("scopes", "")), **stored)
+
+    def to_arguments(self, region: Region) -> dict[str, Any]:
+        """The stored form, which has the actor's limits in just this region."""
+        stored = {key: getattr(self, name) for name, key in STORED_KEYS.items()}
+        stored |= {
+            "scopes": scopes_of(self.actor, region),
+            "grace": self.grace and self.grace.total_seconds(),
+        }
+        return {"actor": self.actor.name} | {key: value for key, value in stored.items() if value}
+
+
+STORED_KEYS = {each.name: each.name.removesuffix("_id") for each in fields(Cause) if each.name != "actor"}
 
 
 @dataclass(slots=True)
@@ -100,7 +156,14 @@ class Step:
 
     @property
     def kind(self) -> str:
-        return "create" if self.before is None else "delete" if self.after is None else "update"
+        if self.before is None:
+            return "create"
+        return "delete" if self.after is None or self.after.sets_removal else "update"
+
+    @property
+    def spares(self) -> bool:
+        """Whether it calls off a deletion."""
+        return bool(self.before and self.after and self.before.state == "deleting" != self.after.state)
 
     @property
     def changes_spec(self) -> bool:
@@ -110,9 +173,13 @@ class Step:
 
     @property
     def changes_journal(self) -> bool:
-        if self.before is not None and self.after is not None:
-            stored = self.before.state, self.before.flags_before_delete
-            if stored != (self.after.state, self.after.flags_before_delete):
+        if (before := self.before) is not None and (after := self.after) is not None:
+            stored = before.state, before.flags_before_delete, before.flags_before_freeze
+            if after.sets_removal or stored != (
+                after.state,
+                after.flags_before_delete,
+                after.flags_before_freeze,
+            ):
                 return True
         return self.changes_spec
 
@@ -130,6 +197,11 @@ class Plan:
     problems: dict[str, CatalogError | SpecError] = field(default_factory=dict)
     # The region's revision once the steps are stored.
     revision: int = 0
+
+    @property
+    def removals_to_follow(self) -> list[str]:
+        """The journals that are now being deleted, and that a worker will remove."""
+        return [step.name for step in self.steps if step.after and step.after.sets_removal]
 
     def counts(self) -> dict[str, int]:
         counts = {"create": 0, "update": 0, "delete": 0, "unchanged": len(self.unchanged)}

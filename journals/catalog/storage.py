@@ -7,11 +7,13 @@ from django.db import connection, transaction
 from django.dispatch import Signal
 
 from journals import clock
+from journals.catalog import deleted
 from journals.catalog.planning import chunks
 from journals.catalog.rows import insert_rows, stored_time
-from journals.catalog.steps import Cause, Progress, Step, no_progress
-from journals.models import Change, Journal, Label, Region
-from journals.spec.labels import labels_of
+from journals.catalog.steps import Cause, Draft, Progress, Step, no_progress
+from journals.models import Action, Change, Journal, JournalState, Label, Region
+from journals.models.journal import Protected
+from journals.spec.labels import HOLD, labels_of
 
 # PostgreSQL notifies this channel, with the region's id, when a revision commits.
 COMMITS_CHANNEL = "almanac_commits"
@@ -24,8 +26,12 @@ ANALYZE_AFTER = 20_000
 
 _JOURNAL_COLUMNS = (
     "region_id, name, encoded_spec, state, flags_before_delete, create_revision, mod_revision, "
+    "flags_before_freeze, held_by, hold_reason, held_at, "
     "created_at, modified_at, cluster_revision, encoded_route, route_revision"
 )
+_DELETION_COLUMNS = "was_suspended, stored_through, wait_reason, waiting_since"
+_HOLD_LABEL = HOLD.encode()
+_NO_HOLD = (None, None, None)
 _CHANGE_COLUMNS = (
     "region_id, revision, at, action, actor, reason, operation_id, "
     "journal, create_revision, encoded_before, state_before, encoded_after, state_after"
@@ -65,6 +71,7 @@ def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) 
     created: list[tuple[Any, ...]] = []
     updated: list[tuple[Any, ...]] = []
     changes: list[tuple[Any, ...]] = []
+    earlier = deleted.supersede(region, {s.name: s.after for s in steps if s.after and _arrives(s, s.after)})
     for step in steps:
         before, after = step.before, step.after
         was = (before.create_revision, before.encoded_spec, before.state) if before else (revision, None, "")
@@ -72,26 +79,55 @@ def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) 
         changes.append((*why, step.name, *was, *becomes))
         if after is None:
             continue
-        row = (region.pk, step.name, *becomes, after.flags_before_delete, was[0], revision)
+        holder = before if before and before.is_held else earlier.get(step.name)
+        protections = (after.flags_before_freeze, *_hold(holder, after, becomes[0], cause, now))
+        row = (region.pk, step.name, *becomes, after.flags_before_delete, was[0], revision, *protections)
         if before is None:
             created.append((*row, now, now, after.cluster_revision or 0, b"", 0))
         else:
-            modified_at = now if cause.modifies and step.changes_spec else stored_time(before.modified_at)
+            # A journal's age counts from when clients first see it, or a policy could delete it on arrival.
+            is_new = _arrives(step, after)
+            created_at = now if is_new else stored_time(before.created_at)
+            modified_at = (
+                now if is_new or (cause.modifies and step.changes_spec) else stored_time(before.modified_at)
+            )
             cluster_revision = (
                 before.cluster_revision if after.cluster_revision is None else after.cluster_revision
             )
-            kept = (before.encoded_route, before.route_revision, before.pk)
-            updated.append((*row, stored_time(before.created_at), modified_at, cluster_revision, *kept))
+            kept = (before.encoded_route, before.route_revision, *_deletion(before, after), before.pk)
+            updated.append((*row, created_at, modified_at, cluster_revision, *kept))
 
     # An update is a delete and an insert under the same id, so that it too can use COPY.
     if replaced := [step.before.pk for step in steps if step.before]:
         _delete(Journal, id__any_of=replaced)
     if updated:
-        insert_rows(Journal, f"{_JOURNAL_COLUMNS}, id", updated)
+        insert_rows(Journal, f"{_JOURNAL_COLUMNS}, {_DELETION_COLUMNS}, id", updated)
     if created:
         insert_rows(Journal, _JOURNAL_COLUMNS, created)
     _store_labels(region, [step for step in steps if _changes_labels(step)])
     insert_rows(Change, _CHANGE_COLUMNS, changes)
+    deleted.remember(region, steps, cause, now)
+
+
+def _arrives(step: Step, after: Draft) -> bool:
+    return not after.pending and (not step.before or step.before.state == JournalState.PENDING)
+
+
+def _hold(holder: Protected | None, after: Draft, encoded: Any, cause: Cause, now: Any) -> tuple[Any, ...]:
+    """The label places a hold, whoever writes it. Only a release lifts one."""
+    if holder and holder.is_held and cause.action != Action.RELEASE:
+        return holder.held_by, holder.hold_reason, stored_time(holder.held_at)
+    if _HOLD_LABEL in encoded and any(name == HOLD for name, _ in labels_of(after.spec)):
+        return cause.actor.name, cause.reason, now
+    return _NO_HOLD
+
+
+def _deletion(before: Journal, after: Draft) -> tuple[Any, ...]:
+    if after.flags_before_delete is None:
+        return None, None, None, None
+    if before.state != JournalState.DELETING:
+        return before.state == JournalState.SUSPENDED, None, None, None
+    return before.was_suspended, before.stored_through, before.wait_reason, stored_time(before.waiting_since)
 
 
 def _changes_labels(step: Step) -> bool:

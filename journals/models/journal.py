@@ -1,5 +1,7 @@
 import json
 from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
 
 from django.db import connection, models
 from django.db.models.expressions import RawSQL
@@ -7,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from journals.models.fields import ByteOrderedText
 from journals.models.region import Region
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.labels import HOLD, Labels, labels_of
+from journals.spec.labels import Labels, labels_of
 
 
 class JournalState(models.TextChoices):
@@ -28,7 +30,34 @@ class JournalManager(models.Manager["Journal"]):
         return self.filter(RawSQL(ids, (region_id, json.dumps(list(names))), models.BooleanField()))
 
 
-class Journal(models.Model):
+class Hold(NamedTuple):
+    by: str
+    reason: str
+    at: datetime
+
+
+class Protected(models.Model):
+    """What only the opposite action lifts. It is kept apart from the spec, which anyone may rewrite."""
+
+    # Set while a `freeze` stands: what `unfreeze` puts back.
+    flags_before_freeze = models.IntegerField(null=True)
+    held_by = models.TextField(null=True)
+    hold_reason = models.TextField(null=True)
+    held_at = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_held(self) -> bool:
+        return self.held_at is not None
+
+    @property
+    def hold(self) -> Hold | None:
+        return Hold(self.held_by or "", self.hold_reason or "", self.held_at) if self.held_at else None
+
+
+class Journal(Protected):
     """Written only by journals.catalog, which replaces whole rows: refer to one by region and name."""
 
     region = models.ForeignKey(Region, models.PROTECT, db_index=False, db_constraint=False)
@@ -47,6 +76,13 @@ class Journal(models.Model):
     cluster_revision = models.BigIntegerField(default=0)
     encoded_route: "models.BinaryField[bytes, bytes]" = models.BinaryField(default=b"")
     route_revision = models.BigIntegerField(default=0)
+    # These last as long as a deletion does. A cancel resumes only what the deletion suspended.
+    was_suspended = models.BooleanField(null=True)
+    # No content below this offset is still only on a broker.
+    stored_through = models.BigIntegerField(null=True)
+    # Why its removal waits although the grace is over.
+    wait_reason = models.TextField(null=True)
+    waiting_since = models.DateTimeField(null=True)
 
     objects = JournalManager()
 
@@ -74,8 +110,13 @@ class Journal(models.Model):
         return labels_of(self.spec)
 
     @property
-    def is_held(self) -> bool:
-        return HOLD.encode() in self.encoded_spec and any(name == HOLD for name, _ in self.labels)
+    def is_safe_to_remove(self) -> bool:
+        """On a cluster, where a broker drops whatever it has not stored when the spec goes."""
+        spec = self.spec
+        if self.state == JournalState.PENDING or not spec.fragment.stores:
+            return True
+        is_stored = self.stored_through is not None and self.stored_through >= spec.suspend.offset
+        return bool(spec.suspend.level) and is_stored
 
 
 class Label(models.Model):

@@ -73,19 +73,17 @@ class Intent(models.Model):
     expected_revision = models.BigIntegerField()
     # Null for a delete.
     encoded_spec = models.BinaryField(null=True)
-    flags_before_delete = models.IntegerField(null=True)
+    # What the journal is to become besides its spec, which the cluster cannot tell.
+    draft = models.JSONField(default=dict)
     # Null while the outcome is unknown. Then the cluster's revision as of which the catalog has the
     # journal, which keeps an older snapshot from undoing the change.
     settled_revision = models.BigIntegerField(null=True)
 
-    actor = models.TextField()
-    action = models.CharField(max_length=20)
-    reason = models.TextField(blank=True)
-    operation_id = models.BigIntegerField(null=True)
-    modifies = models.BooleanField()
+    # In the form that a timer keeps it.
+    cause = models.JSONField(default=dict)
 
     class Meta:
         indexes = [models.Index(fields=["region", "journal"], name="intent_by_journal")]
 
     def __str__(self) -> str:
-        return f"{self.action} {self.journal}"
+        return f"{self.cause.get('action')} {self.journal}"

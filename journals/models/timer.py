@@ -17,16 +17,26 @@ class Action(models.TextChoices):
     HOLD = "hold"
     RELEASE = "release"
     DELETE = "delete"
+    PRUNE = "prune"
+    ERASE = "erase"
 
 
 # The two ways in which a deletion's grace ends. Only Almanac schedules these.
 REMOVE = "remove"
 UNDELETE = "undelete"
+# The last step of an erase, on the stores of a journal that has gone.
+PURGE = "purge"
 # The action of an operation that takes back another.
 UNDO = "undo"
+RESTORE = "restore"
+
+# These have a grace, and end in a removal.
+DELETIONS = frozenset({Action.DELETE, Action.ERASE})
 
 # These need consent when their selector is a wildcard.
-DESTRUCTIVE = frozenset({Action.FREEZE, Action.SUSPEND, Action.UPDATE, Action.RELEASE, Action.DELETE})
+DESTRUCTIVE = frozenset(
+    {Action.FREEZE, Action.SUSPEND, Action.UPDATE, Action.RELEASE, Action.PRUNE, *DELETIONS}
+)
 
 
 class Timer(Transition):
@@ -58,6 +68,11 @@ class Timer(Transition):
     @property
     def update(self) -> dict[str, Any]:
         return self.arguments.get("update", {})
+
+    @property
+    def erases(self) -> bool:
+        """Whether it is the end of an erase's grace."""
+        return self.arguments.get("erases", False)
 
     @property
     def policy_id(self) -> int | None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from google.protobuf.duration_pb2 import Duration
+from google.protobuf.message import Message
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from journals.spec.errors import SpecError, show
 from journals.spec.journal_pb2 import ApplyRequest, JournalSpec, LabelSet
@@ -35,8 +37,7 @@ class ValidEdits(list[Edit]):
 
 
 def normalize_spec(spec: JournalSpec) -> JournalSpec:
-    """Make equal specs encode alike, and as Gazette's do, in place: no unknown field, no absent part."""
-    spec.DiscardUnknownFields()
+    """Make equal specs encode alike, and as Gazette's do, in place: no part is absent."""
     spec.MergeFromString(_ALWAYS_PRESENT)
     return spec
 
@@ -93,6 +94,7 @@ def edits_from_request(request: ApplyRequest) -> list[Edit]:
     check_batch_size(len(request.changes))
     edits = []
     for index, change in enumerate(request.changes):
+        change.DiscardUnknownFields()  # nothing here could validate them
         spec = normalize_spec(change.upsert) if change.HasField("upsert") else None
         deleted = change.delete
         if (spec is None) != bool(deleted):
@@ -121,3 +123,18 @@ def without_suspend(spec: JournalSpec) -> JournalSpec:
     copy.CopyFrom(spec)
     copy.ClearField("suspend")
     return copy
+
+
+def keep_unknown_fields(spec: JournalSpec, stored: JournalSpec) -> None:
+    """Carry over what a later Gazette has added to a spec, unless the new one is a copy that has it."""
+    if _has_unknown_fields(stored) and not _has_unknown_fields(spec):
+        parts: list[tuple[Message, Message]] = [(spec, stored), (spec.fragment, stored.fragment)]
+        for new, old in parts:
+            unknown = type(old).FromString(old.SerializeToString())
+            for field in old.DESCRIPTOR.fields:
+                unknown.ClearField(field.name)
+            new.MergeFromString(unknown.SerializeToString())
+
+
+def _has_unknown_fields(spec: JournalSpec) -> bool:
+    return bool(len(UnknownFieldSet(spec)) or len(UnknownFieldSet(spec.fragment)))

@@ -16,7 +16,7 @@ def region_of(transition: Transition) -> Region | None:
 
 def hand_over(region: Region, transitions: list[Transition]) -> bool:
     """The region may have been linked since, and a cluster is never called in a transaction."""
-    if moved := region.is_linked and not transitions[0].handler.endswith(timers.LINKED):
+    if moved := region.is_linked and not transitions[0].handler.endswith((timers.LINKED, timers.ON_STORES)):
         scheduler.schedule_many(
             Entry(
                 each.key, each.due_at, each.handler + timers.LINKED, each.arguments, each.region, each.group

@@ -12,7 +12,6 @@ from journals.errors import Conflict, NotFound, Refused
 from journals.models import Change
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
-from lifecycle.scheduler.runner import Runner
 from tests.support.acting import act, state, stored, waiting
 from tests.support.journals import TESTER, put, remove, spec
 
@@ -213,7 +212,7 @@ def test_overdue_timers_keep_their_order(region, timeline, one_at_a_time):
     act(region, "unfreeze", NAME, after="3m")
     timeline.clock.advance(3600)
     if one_at_a_time:  # as when a second worker gets to the later timer first
-        assert Runner(scheduler).run_next({"key =": list_timers(actor=TESTER).last().key})
+        assert scheduler.run_next(list_timers(actor=TESTER).last().key)
     timeline.advance("1s")
     assert [change.action for change in Change.objects.order_by("id")][2:] == ["freeze", "unfreeze"]
 

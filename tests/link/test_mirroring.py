@@ -199,7 +199,7 @@ def test_unlinking_keeps_the_journals_and_linking_again_asks_before_replacing_th
 
     edit_region(eu.region, gazette_address="elsewhere:1")
     edit_region(eu.region, gazette_address=gazette.address, keys_from="EU_KEYS", from_shell=True)
-    assert "held 2 journal(s) of its own" in eu.link.detail
+    assert "had 2 journal(s) of its own" in eu.link.detail
     accept_link(eu.region)
     with pytest.raises(LinkEnded):
         eu.following.take(late)

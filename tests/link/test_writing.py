@@ -169,7 +169,7 @@ def test_a_suspend_in_a_file_is_never_sent(eu, gazette):
 
 def test_a_token_that_may_only_list_is_refused_by_the_cluster(eu, gazette, monkeypatch):
     monkeypatch.setenv("EU_KEYS", gazette.make_token(Capability.LIST))
-    with pytest.raises(Refused, match="refused the change: UNAUTHENTICATED"):
+    with pytest.raises(Refused, match="refused the change: it does not accept the keys or token"):
         put(eu.region, gazette.spec("one"))
     assert eu.specs() == {}
 

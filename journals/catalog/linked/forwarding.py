@@ -1,15 +1,17 @@
 """A write in a linked region: plan it with no lock, then send it to the cluster in transactions."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 
 from journals.catalog.linked.intents import SUSPENSIONS
 from journals.catalog.linked.sending import InDoubt, Sender
 from journals.catalog.planning import plan
-from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, Step, Verdict
+from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, Step, Verdict, no_progress, skipped
 from journals.errors import CatalogError, Refused, Unavailable
-from journals.models import Journal, JournalState, Link
-from journals.spec.edits import without_suspend
+from journals.models import REMOVE, Action, Change, Journal, JournalState, Link, Result
+from journals.spec.edits import keep_unknown_fields, without_suspend
+from journals.spec.journal_pb2 import JournalSpec
 
 # etcd's default limits are 128 operations and 1.5 MiB.
 MAX_CHANGES = 128
@@ -64,6 +66,8 @@ def write_through(
                 f"region {region} is linked, and its cluster can apply at most {MAX_CHANGES} changes "
                 f"and {MAX_BYTES:,} bytes all or nothing; send smaller batches"
             )
+        if rewrite_unchanged and result.removals_to_follow:
+            raise Refused(f"journal {result.removals_to_follow[0]} may have content that is not yet stored")
         result.steps, done = [], 0
         for batch in batches:
             try:
@@ -75,14 +79,58 @@ def write_through(
                 break
             done += len(batch)
             progress("Sending", done, len(steps))
+    _resume_spared(link, result, cause)
+    if cause.operation_id:
+        _credit_earlier_tries(result, cause.operation_id)
     return result
 
 
+def _resume_spared(link: Link, result: Plan, cause: Cause) -> None:
+    """A deletion that is called off takes back its suspension. Failing that, the next append does."""
+    spared = {
+        step.name: step.after
+        for step in result.steps
+        if step.spares
+        and step.before
+        and step.before.was_suspended is False
+        and step.after
+        and step.after.spec.suspend.level
+    }
+
+    def resume(_: str, stored: Journal | None) -> Draft | Verdict:
+        if not stored or stored.state == JournalState.DELETING:
+            return skipped("has been deleted")
+        draft = Draft.of(stored)
+        draft.spec.suspend.level = JournalSpec.Suspend.NONE
+        return draft
+
+    if spared:
+        with suppress(CatalogError):
+            resumption = replace(cause, action=Action.RESUME.value, modifies=False)
+            for step in write_through(link, list(spared), resume, resumption, True, False, no_progress).steps:
+                assert step.after
+                spared[step.name].spec = step.after.spec
+
+
+def _credit_earlier_tries(result: Plan, operation_id: int) -> None:
+    """A batch whose answer was lost finds its own changes made, and an undo must not pass them over."""
+    if idle := [*result.unchanged, *result.verdicts]:
+        changes = Change.objects.filter(journal__any_of=idle, operation_id=operation_id)
+        made = set(changes.values_list("journal", flat=True))
+        result.unchanged = [name for name in result.unchanged if name not in made]
+        result.verdicts |= dict.fromkeys(made, Verdict(Result.DONE, ""))
+
+
 def as_the_cluster_allows(decide: Decide, cause: Cause) -> Decide:
-    """Only a broker may set `suspend`: it takes one in an Apply unchecked, and then hides the content."""
+    """A journal goes only once its content is stored. Until then, to delete it is to begin its deletion.
+
+    Only a broker may set `suspend`: it takes one in an Apply unchecked, and then hides the content.
+    """
 
     def allowed(name: str, stored: Journal | None) -> Draft | Verdict | None:
         draft = decide(name, stored)
+        if draft is None and stored and not (stored.is_safe_to_remove or _discards(cause)):
+            draft = Draft.deleting(stored)
         if not isinstance(draft, Draft) or draft.pending:
             return draft
         wanted, spec = draft.spec.suspend, without_suspend(draft.spec)
@@ -92,12 +140,19 @@ def as_the_cluster_allows(decide: Decide, cause: Cause) -> Decide:
                 spec.suspend.offset = wanted.offset
         elif cause.action in SUSPENSIONS and bool(wanted.level) != bool(stored.spec.suspend.level):
             return draft
-        elif (current := stored.spec).HasField("suspend"):
-            spec.suspend.CopyFrom(current.suspend)
+        else:
+            keep_unknown_fields(spec, current := stored.spec)
+            if current.HasField("suspend"):
+                spec.suspend.CopyFrom(current.suspend)
         draft.spec = spec
         return draft
 
     return allowed
+
+
+def _discards(cause: Cause) -> bool:
+    """Even then the deletion suspends first, for the offset that a restore needs."""
+    return cause.discard_unstored and cause.action == REMOVE
 
 
 def _batches(steps: Sequence[Step]) -> Iterator[list[Step]]:

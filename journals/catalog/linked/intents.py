@@ -1,5 +1,6 @@
 """Notes of what was sent to a cluster, by which the mirror knows Almanac's own changes when it meets them."""
 
+import json
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +10,6 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from journals.access.actors import Actor
 from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Step
 from journals.cluster.snapshots import Listed, Snapshot
@@ -20,10 +20,8 @@ SUSPENSIONS = ("suspend", "resume")
 # Longer than any call to a cluster: after it, a change that has not appeared is not coming.
 PATIENCE = timedelta(seconds=60)
 
-_COLUMNS = (
-    "region_id, batch, sent_at, actor, action, reason, operation_id, modifies, "
-    "journal, expected_revision, encoded_spec, flags_before_delete"
-)
+_COLUMNS = "region_id, batch, sent_at, cause, journal, expected_revision, encoded_spec, draft"
+_NOT_ON_THE_CLUSTER = ("flags_before_delete", "flags_before_freeze", "sets_removal")
 
 
 def cluster_revision(journal: Journal | None) -> int:
@@ -32,13 +30,12 @@ def cluster_revision(journal: Journal | None) -> int:
 
 def declare(region: Region, steps: Sequence[Step], cause: Cause) -> QuerySet[Intent]:
     batch = uuid.uuid4().hex
-    why = (cause.actor.name, cause.action, cause.reason, cause.operation_id, cause.modifies)
-    shared = (region.pk, batch, stored_time(timezone.now()), *why)
+    shared = (region.pk, batch, stored_time(timezone.now()), json.dumps(cause.to_arguments(region)))
     rows = []
     for step in steps:
-        after = step.after
-        becomes = (after.spec.SerializeToString(), after.flags_before_delete) if after else (None, None)
-        rows.append((*shared, step.name, cluster_revision(step.before), *becomes))
+        spec = step.after.spec.SerializeToString() if step.after else None
+        draft = {name: getattr(step.after, name) for name in _NOT_ON_THE_CLUSTER if step.after}
+        rows.append((*shared, step.name, cluster_revision(step.before), spec, json.dumps(draft)))
     with transaction.atomic():
         insert_rows(Intent, _COLUMNS, rows)
     return concerning(region, [step.name for step in steps]).filter(batch=batch)
@@ -52,7 +49,7 @@ def withdraw(intents: QuerySet[Intent]) -> None:
 def mark(region: Region, names: Sequence[str]) -> None:
     """Make sure that each journal has a note, by which the follower learns that a writer has mirrored it."""
     unnoted = set(names).difference(concerning(region, names).values_list("journal", flat=True))
-    blank = {"sent_at": timezone.now(), "expected_revision": 0, "settled_revision": 0, "modifies": False}
+    blank = {"sent_at": timezone.now(), "expected_revision": 0, "settled_revision": 0}
     Intent.objects.bulk_create(Intent(region=region, journal=name, **blank) for name in unnoted)
 
 
@@ -71,19 +68,13 @@ def by_journal(region: Region, names: Sequence[str]) -> dict[str, list[Intent]]:
 def is_fulfilled(intent: Intent, listed: Listed | None) -> bool:
     if listed is None or intent.encoded_spec is None:
         return listed is None and intent.encoded_spec is None
-    if intent.action in SUSPENSIONS:  # the broker chooses the level and the offset
-        return is_suspended(listed) == (intent.action == "suspend")
+    if (action := intent.cause["action"]) in SUSPENSIONS:  # the broker chooses the level and the offset
+        return is_suspended(listed) == (action == "suspend")
     return listed.encoded_spec == intent.encoded_spec
 
 
 def is_suspended(listed: Listed) -> bool:
     return bool(JournalSpec.FromString(listed.encoded_spec).suspend.level)
-
-
-def cause_of(intent: Intent) -> Cause:
-    return Cause(
-        Actor.unlimited(intent.actor), intent.action, intent.reason, intent.operation_id, intent.modifies
-    )
 
 
 def discard_spent(region: Region, snapshot: Snapshot) -> None:

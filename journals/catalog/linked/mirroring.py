@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import connection
-
 from journals.access.actors import Actor
 from journals.catalog.linked import intents
 from journals.catalog.linked.links import next_route_revision
 from journals.catalog.planning import chunks, stored_journals
+from journals.catalog.rows import update_each
 from journals.catalog.steps import Cause, Draft, Step
 from journals.catalog.storage import store
 from journals.cluster.snapshots import Listed, Snapshot
@@ -60,9 +59,9 @@ class Mirror:
         else:
             store(region, self._removals + self._edits, BY_THE_CLUSTER)
         store(region, self._suspensions, SUSPENSION_BY_THE_CLUSTER)
-        _update_each(region, "cluster_revision", self._revisions)
+        update_each(region, "cluster_revision", self._revisions)
         if self._routes:
-            _update_each(region, "encoded_route", self._routes, route_revision=next_route_revision(region))
+            update_each(region, "encoded_route", self._routes, route_revision=next_route_revision(region))
         if self._changed_with_intents:
             intents.concerning(region, self._changed_with_intents).update(
                 settled_revision=self._snapshot.revision
@@ -100,8 +99,8 @@ class Mirror:
 
     def _take_ours(self, name: str, before: Journal | None, listed: Listed | None, intent: Intent) -> None:
         if intent.batch not in self._ours:
-            self._ours[intent.batch] = intents.cause_of(intent), []
-        after = _draft(listed, intent.flags_before_delete) if listed else None
+            self._ours[intent.batch] = Cause.from_arguments(intent.cause), []
+        after = _draft(listed, **intent.draft) if listed else None
         self._ours[intent.batch][1].append(Step(name, before, after))
 
     def _take_theirs(self, name: str, before: Journal | None, listed: Listed | None) -> None:
@@ -111,41 +110,23 @@ class Mirror:
         if listed is None:
             return
         if before is None:
-            self._edits.append(Step(name, None, _draft(listed, None)))
+            self._edits.append(Step(name, None, _draft(listed)))
         elif listed.encoded_spec == before.encoded_spec:
             self._revisions[name] = listed.mod_revision
         else:
-            after = _draft(listed, before.flags_before_delete)
-            if after.spec.flags != JournalSpec.O_RDONLY:
-                after.flags_before_delete = None  # whoever unfroze it means to go on using it
+            after = _draft(listed)
+            # Whoever opened it means to go on using it, so its freeze or its deletion is over.
+            if after.spec.flags in (JournalSpec.O_RDONLY, before.spec.flags):
+                after.flags_before_delete = before.flags_before_delete
+                after.flags_before_freeze = before.flags_before_freeze
             edited = without_suspend(after.spec) != without_suspend(before.spec)
             (self._edits if edited else self._suspensions).append(Step(name, before, after))
 
 
-def _draft(listed: Listed, flags_before_delete: int | None) -> Draft:
+def _draft(listed: Listed, **ours: Any) -> Draft:
     spec = JournalSpec.FromString(listed.encoded_spec)
-    return Draft(spec, flags_before_delete=flags_before_delete, cluster_revision=listed.mod_revision)
+    return Draft(spec, cluster_revision=listed.mod_revision, **ours)
 
 
 def _is_another_journal(stored: Journal, listed: Listed) -> bool:
     return 0 < stored.cluster_revision < listed.create_revision
-
-
-def _update_each(region: Region, column: str, values: dict[str, Any], **shared: int) -> None:
-    """Set a column that is no part of history, to a value of its own for each named journal."""
-    update = f"UPDATE {Journal._meta.db_table} SET " + "".join(f"{name} = %s, " for name in shared) + column
-    with connection.cursor() as cursor:
-        for names in chunks(list(values)):
-            if connection.vendor == "postgresql":
-                ids = dict(Journal.objects.named(region.pk, names).values_list("id", "name"))
-                kind = Journal._meta.get_field(column).db_type(connection)
-                cursor.execute(
-                    f"{update} = new.value FROM unnest(%s::bigint[], %s::{kind}[]) AS new (key, value) "
-                    "WHERE id = new.key",
-                    [*shared.values(), list(ids), [values[name] for name in ids.values()]],
-                )
-            else:
-                cursor.executemany(
-                    f"{update} = %s WHERE region_id = %s AND name = %s",
-                    [(*shared.values(), values[name], region.pk, name) for name in names],
-                )

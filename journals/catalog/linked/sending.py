@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -14,31 +13,31 @@ from django.utils import timezone
 from journals.catalog.linked import intents
 from journals.catalog.linked.intents import SUSPENSIONS, cluster_revision
 from journals.catalog.linked.links import link_status
-from journals.catalog.linked.mirroring import Mirror
-from journals.catalog.locking import locked
+from journals.catalog.linked.mirroring import BY_THE_CLUSTER, Mirror
+from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import chunks, stored_journals
-from journals.catalog.steps import Cause, Draft, Plan, Step
+from journals.catalog.steps import Cause, Plan, Step
 from journals.catalog.storage import store
-from journals.cluster.errors import ClusterError, Rejected, TimedOut
+from journals.cluster.errors import ChangeRejected, ClusterError, Rejected, TimedOut
 from journals.cluster.snapshots import Listed, Snapshot
 from journals.errors import CatalogError, Conflict, Refused, Unavailable
-from journals.models import REMOVE, Journal, JournalState, Link
+from journals.models import Journal, JournalState, Link, Region
 from journals.spec import journal_pb2 as wire
 from journals.spec.append_pb2 import AppendResponse
-from journals.spec.edits import without_suspend
 
 if TYPE_CHECKING:
     from journals.cluster.client import Cluster
+    from journals.spec.content_pb2 import Fragment
 
 # The waits before each try, while a broker catches up with etcd or assigns a new journal.
 PAUSES = (0, 0.05, 0.15, 0.3, 0.5, 1.0)
 GREETING_SECONDS = 5.0
+# A broker that cannot list a journal's store does not answer at all.
+LISTING_SECONDS = 5.0
 # A silent cluster would otherwise hold a worker for that long for each of its timers.
 REST_AFTER_SILENCE = timedelta(seconds=30)
 
 _NOT_YET = (wire.NO_JOURNAL_PRIMARY_BROKER, wire.INSUFFICIENT_JOURNAL_BROKERS, wire.WRONG_ROUTE)
-# A delete in an Apply is left as Gazette's is, since that promises all or nothing.
-_LIFECYCLE_DELETIONS = ("delete", REMOVE)
 _silent_since: dict[UUID, datetime] = {}
 
 
@@ -65,16 +64,24 @@ class Sender:
         for chunk in chunks(names):
             unsettled = intents.concerning(self._region, chunk).filter(settled_revision=None)
             if doubtful := sorted(set(unsettled.values_list("journal", flat=True))):
-                with self._errors():
-                    self._record(self._cluster(doubtful[0]).look_up(doubtful), doubtful)
+                self.look_up(doubtful)
+
+    def look_up(self, names: Sequence[str]) -> Snapshot:
+        """What the cluster has of these journals now, which the catalog then has too."""
+        with self._errors():
+            snapshot = self._cluster(names[0]).look_up(names)
+        self._record(snapshot, names)
+        return snapshot
+
+    def list_fragments(self, names: Sequence[str]) -> dict[str, "list[Fragment] | ClusterError"]:
+        with self._errors():
+            return self._cluster(names[0]).list_fragments(names, LISTING_SECONDS)
 
     def send(self, batch: Sequence[Step], result: Plan) -> None:
         """Add each step, or its problem, to the result."""
         if steps := [step for step in batch if not _is_local(step)]:
             with self._errors():
                 cluster = self._cluster(steps[0].name)
-                if self._cause.action in _LIFECYCLE_DELETIONS:
-                    steps = self._flush(cluster, steps)
                 for pause in PAUSES:
                     time.sleep(pause)
                     if self._cause.action in SUSPENSIONS:
@@ -93,29 +100,6 @@ class Sender:
                 result.revision = store(region, steps, self._cause)
             result.steps += steps
 
-    def _flush(self, cluster: "Cluster", steps: list[Step]) -> list[Step]:
-        """Suspend the journals that are about to go, which stores content that a broker would then drop.
-
-        Returns the steps, planned on the suspended journals. One that a broker declines is left as it was.
-        """
-        suspensions = []
-        for step in steps:
-            if step.before and not step.after:
-                draft = Draft.of(step.before)
-                if draft.spec.fragment.stores and not draft.spec.suspend.level:
-                    draft.spec.suspend.level = wire.JournalSpec.Suspend.PARTIAL
-                    suspensions.append(Step(step.name, step.before, draft))
-        if not suspensions:
-            return steps
-        done = Plan()
-        sender = Sender(self._link, replace(self._cause, action="suspend"), partial=True)
-        sender._append(cluster, suspensions, done, may_retry=False)
-        stored = stored_journals(self._region, [step.name for step in done.steps])
-        return [
-            Step(step.name, stored[step.name], None) if _only_suspended(step, stored.get(step.name)) else step
-            for step in steps
-        ]
-
     def _apply(self, cluster: "Cluster", steps: list[Step], result: Plan) -> list[Step]:
         """Returns the steps to try again."""
         names = [step.name for step in steps]
@@ -126,6 +110,12 @@ class Sender:
         declared = intents.declare(self._region, steps, self._cause)
         try:
             revision = cluster.apply(request)
+        except ChangeRejected as error:
+            intents.withdraw(declared)
+            name = names[error.index] if error.index < len(names) else names[0]
+            self._fail(name, Refused(f"journal {name} is refused by the cluster: {error}"), result)
+            rest = [step for step in steps if step.name != name]
+            return self._apply(cluster, rest, result) if rest else []
         except Rejected as error:
             intents.withdraw(declared)
             raise Refused(f"the cluster of region {self._region} refused the change: {error}") from None
@@ -261,10 +251,13 @@ class Sender:
         return f"cannot use the cluster of region {self._region} at {self._region.gazette_address}: {error}"
 
 
-def _only_suspended(step: Step, now: Journal | None) -> bool:
-    if not now or not step.before or now.create_revision != step.before.create_revision:
-        return False
-    return without_suspend(now.spec) == without_suspend(step.before.spec)
+@contextmanager
+def asking(region: Region) -> Iterator[Sender]:
+    """For questions to a linked region's cluster, with no lock held. They raise Unavailable."""
+    if not (link := link_status(region)):
+        raise Unavailable(f"region {region} is no longer linked")
+    with unlocked(), closing(Sender(link, BY_THE_CLUSTER, partial=True)) as sender:
+        yield sender
 
 
 def _is_local(step: Step) -> bool:
