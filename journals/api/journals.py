@@ -14,15 +14,18 @@ from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict, TimingFields, optional_text, reason_field, selector_field
 from journals.api.operations import AcknowledgementSerializer
-from journals.api.paging import PageQuery, page, page_of
+from journals.api.paging import PageQuery, read_cursor, url_after
 from journals.api.shapes import JournalSerializer
 from journals.catalog.applying import apply
-from journals.catalog.browsing import Search
-from journals.catalog.documents import document_rows, journal_to_dict
+from journals.catalog.browsing import Search, mistaken_field
+from journals.catalog.documents import document_rows
 from journals.catalog.reads import find_journal
+from journals.catalog.sorting import sorted_rows
+from journals.content.documents import documents
 from journals.control.scheduling import create_pending, schedule
 from journals.errors import Conflict
 from journals.models import JournalState
+from journals.spec.conditions import parse_conditions, parse_sort
 from journals.spec.documents import read_key, spec_from_dict
 from journals.spec.edits import ANY_REVISION, Edit
 from journals.spec.errors import SpecError, show
@@ -31,7 +34,7 @@ from journals.spec.scalars import read_integer
 from journals.spec.selectors import parse_selector
 
 # A journal that was read can be sent back as it is.
-_NOT_SPEC = frozenset({"state", "mod_revision", "create_revision", "route"})
+_NOT_SPEC = frozenset({"state", "mod_revision", "create_revision", "route", "usage", "usage_unknown"})
 # A proxy that compresses a response marks its ETag weak.
 _ETAG = re.compile(r'(?:W/)?("?)([1-9][0-9]{0,17})\1')
 _IF_MATCH = OpenApiParameter("If-Match", str, "header", description="The journal's ETag, or `*` for any.")
@@ -47,10 +50,30 @@ class SearchQuery(Strict):
     state = serializers.ChoiceField(JournalState.values, required=False)
     prefix = serializers.CharField(required=False, max_length=512, help_text="The start of the name.")
     contains = serializers.CharField(required=False, max_length=512, help_text="Part of the name.")
+    where = serializers.CharField(required=False, help_text="Conditions, such as `idle>30d, bytes>1GiB`.")
 
 
 class ListQuery(SearchQuery, PageQuery):
-    pass
+    sort = serializers.CharField(required=False, help_text="A field. `-bytes` puts the largest first.")
+
+
+class UsageSerializer(serializers.Serializer):
+    bytes = serializers.IntegerField(help_text="Before compression, stored or not.")
+    fragments = serializers.IntegerField()
+    written_at = serializers.DateTimeField(allow_null=True, help_text="It errs late. Null if never written.")
+    checked_at = serializers.DateTimeField()
+    example = serializers.BooleanField(required=False, help_text="Only on the demo's made-up figures.")
+
+
+class ShownJournalSerializer(JournalSerializer):
+    usage = UsageSerializer(allow_null=True, read_only=True)
+    usage_unknown = serializers.CharField(allow_null=True, read_only=True, help_text="Why `usage` is null.")
+
+
+class JournalPageSerializer(serializers.Serializer):
+    results = ShownJournalSerializer(many=True)
+    next = serializers.CharField(allow_null=True, help_text="A URL.")
+    hint = serializers.CharField(required=False, help_text="If the selector seems to mean something else.")
 
 
 class WriteQuery(Strict):
@@ -66,17 +89,28 @@ class DeleteQuery(WriteQuery):
 
 
 class Journals(Endpoint):
-    @call("list_journals", Role.VIEWER, query=ListQuery, returns=page_of(JournalSerializer))
+    @call("list_journals", Role.VIEWER, query=ListQuery, returns=JournalPageSerializer)
     def get(self) -> Any:
-        """List journals in name order."""
-        return page(self, document_rows(search(self).journals), journal_to_dict, "name")
+        """List journals, in name order unless `sort` gives another."""
+        found, limit = search(self), self.query["limit"]
+        sort, after = parse_sort(self.query.get("sort", "")), read_cursor(self) or ()
+        keyed = sorted_rows(found, sort, document_rows, after, limit + 1)
+        answer = {
+            "results": list(documents(self.region, [row for _, row in keyed[:limit]])),
+            "next": url_after(self, keyed[limit - 1][0]) if len(keyed) > limit else None,
+        }
+        if field := mistaken_field(found):
+            answer["hint"] = (
+                f"A selector matches labels, and no journal has a label {field}. For the field, use `where`."
+            )
+        return answer
 
     @call(
         "create_journal",
         Role.OPERATOR,
         query=CreateQuery,
         request=JournalSerializer,
-        returns={201: JournalSerializer},
+        returns={201: ShownJournalSerializer},
         parameters=[_WITH_ETAG],
     )
     def post(self) -> Response:
@@ -93,7 +127,7 @@ class Journals(Endpoint):
 
 
 class OneJournal(Endpoint):
-    @call("get_journal", Role.VIEWER, returns=JournalSerializer, parameters=[_WITH_ETAG])
+    @call("get_journal", Role.VIEWER, returns=ShownJournalSerializer, parameters=[_WITH_ETAG])
     def get(self, name: str) -> Response:
         """Show a journal."""
         return _journal(self, name)
@@ -103,7 +137,7 @@ class OneJournal(Endpoint):
         Role.OPERATOR,
         query=WriteQuery,
         request=JournalSerializer,
-        returns={200: JournalSerializer, 201: JournalSerializer},
+        returns={200: ShownJournalSerializer, 201: ShownJournalSerializer},
         parameters=[_IF_MATCH, _WITH_ETAG],
     )
     def put(self, name: str) -> Response:
@@ -161,6 +195,7 @@ def search(view: Endpoint) -> Search:
         name_part=given("contains", ""),
         state=given("state", ""),
         prefix=given("prefix", ""),
+        where=parse_conditions(given("where", "")),
     )
 
 
@@ -181,7 +216,7 @@ def _journal(view: Endpoint, name: str, created: bool = False) -> Response:
     headers = {"ETag": f'"{journal.mod_revision}"'}
     if created:
         headers["Location"] = reverse("api:journals", args=[view.region.name]) + quote(name, safe="")
-    return Response(journal_to_dict(journal), 201 if created else 200, headers=headers)
+    return Response(next(documents(view.region, [journal])), 201 if created else 200, headers=headers)
 
 
 IN_REGION = [

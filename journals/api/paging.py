@@ -52,4 +52,4 @@ def url_after(view: Endpoint, last: list[str]) -> str:
 
 def _signer(view: Endpoint) -> Signer:
     """A signed cursor needs no other check before its values go into a query."""
-    return Signer(salt=view.request.path, sep="~")
+    return Signer(salt=view.request.path + view.query.get("sort", ""), sep="~")

@@ -1,7 +1,8 @@
-"""Regions, their links to clusters, and the switch that pauses their transitions."""
+"""Regions, their links to clusters, and the switch that pauses their timers."""
 
 from typing import Any
 
+from django.db import transaction
 from django.urls import path
 from rest_framework import serializers
 
@@ -11,7 +12,7 @@ from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict
 from journals.api.paging import PageQuery, page, page_of
 from journals.catalog.linked.links import accept_link, retry_link
-from journals.catalog.regions import add_region, edit_region, remove_region
+from journals.catalog.regions import add_region, edit_region, remove_consumers, remove_region
 from journals.control.pausing import is_paused, pause_region, resume_region
 from journals.models import Region
 
@@ -30,21 +31,34 @@ class ListedRegionSerializer(serializers.Serializer):
     link = LinkSerializer(allow_null=True)
 
 
+class ConsumerSerializer(serializers.Serializer):
+    address = serializers.CharField()
+    checked_at = serializers.DateTimeField(allow_null=True)
+    problem = serializers.CharField(help_text="Empty when it answers.")
+
+
 class RegionSerializer(ListedRegionSerializer):
     paused = serializers.SerializerMethodField()
+    consumers = ConsumerSerializer(many=True)
 
     def get_paused(self, region: Region) -> bool:
         return is_paused(region)
 
 
-class RegionEditSerializer(Strict):
+class LinkEditSerializer(Strict):
     gazette_address = serializers.CharField(
         required=False, allow_blank=True, help_text="Empty for no link. Unlinking keeps the journals."
     )
     writable = serializers.BooleanField(required=False)
 
 
-class NewRegionSerializer(RegionEditSerializer):
+class RegionEditSerializer(LinkEditSerializer):
+    remove_consumers = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Addresses. Only a shell can add one."
+    )
+
+
+class NewRegionSerializer(LinkEditSerializer):
     name = serializers.CharField()
 
 
@@ -61,7 +75,7 @@ class Regions(Endpoint):
 
         Only `almanac regions` can give a link the keys of its cluster.
         """
-        return RegionSerializer(add_region(**self.body)).data
+        return RegionSerializer(add_region(**self.body, actor=self.actor)).data
 
 
 class OneRegion(Endpoint):
@@ -73,13 +87,15 @@ class OneRegion(Endpoint):
     @call("edit_region", Role.ADMIN, body=RegionEditSerializer, returns=RegionSerializer)
     def patch(self) -> Any:
         """Link, relink or unlink a region."""
-        edit_region(self.region, **self.body)
+        with transaction.atomic():
+            remove_consumers(self.region, self.body.pop("remove_consumers", ()), actor=self.actor)
+            edit_region(self.region, **self.body, actor=self.actor)
         return _fresh(self)
 
     @call("delete_region", Role.ADMIN, status=204)
     def delete(self) -> None:
         """Remove an empty region, with its history."""
-        remove_region(self.region)
+        remove_region(self.region, actor=self.actor)
 
 
 class AcceptLink(Endpoint):
@@ -101,7 +117,7 @@ class RetryLink(Endpoint):
 class Pause(Endpoint):
     @call("pause_region", Role.OPERATOR, returns=RegionSerializer)
     def post(self) -> Any:
-        """Hold back the region's transitions."""
+        """Pause the region's timers."""
         pause_region(self.region, actor=self.actor)
         return _fresh(self)
 
@@ -109,7 +125,7 @@ class Pause(Endpoint):
 class Resume(Endpoint):
     @call("resume_region", Role.OPERATOR, returns=RegionSerializer)
     def post(self) -> Any:
-        """Let the region's transitions run again."""
+        """Let the region's timers run again."""
         resume_region(self.region, actor=self.actor)
         return _fresh(self)
 

@@ -14,7 +14,7 @@ from journals.spec.journal_pb2 import JournalSpec, Route
 
 def document_rows(journals: QuerySet[Journal]) -> QuerySet[Journal, Any]:
     """All that `journal_to_dict` needs, without the cost of model instances."""
-    fields = ("name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
+    fields = ("id", "name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
     return journals.values_list(*fields, named=True)
 
 

@@ -1,6 +1,6 @@
 """A search's journals in the order of a field, a page at a time. A page starts after a key, not an offset."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -42,6 +42,24 @@ def places(
             found += part(after, limit and limit - len(found))
         after = ()
     return found
+
+
+def sorted_rows(
+    search: Search,
+    sort: Sort,
+    columns: Callable[[QuerySet[Journal]], QuerySet[Journal, Any]],
+    after: Sequence[str],
+    limit: int,
+    backwards: bool = False,
+) -> list[tuple[list[str], Any]]:
+    """A page of rows, each after its key. `columns` picks what a row has, with its `id` and `name`."""
+    if sort.field == "name":  # one query will do
+        order = ["-" * (sort.descending != backwards) + "name"]
+        rows = beyond(search.journals, order, after) if after else search.journals.order_by(*order)
+        return [([row.name], row) for row in columns(rows)[:limit]]
+    found = places(search, sort, after, limit, backwards)
+    keys = dict(found)
+    return [(keys[row.id], row) for row in rows_at(found, columns(Journal.objects.all()))]
 
 
 def rows_at(found: Sequence[Place], rows: QuerySet[Journal, Any]) -> Iterator[Any]:

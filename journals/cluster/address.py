@@ -18,11 +18,11 @@ class Address(NamedTuple):
     tls: bool
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: str, field: str = "gazette_address") -> Address:
     if match := _ADDRESS.fullmatch(text):
         scheme = (match["scheme"] or "").lower()
         port = int(match["port"] or _USUAL_PORTS.get(scheme, 0))
         if 0 < port < 2**16:
             return Address(match["host"], port, scheme == "https")
-    # The text is not repeated, since a URL may hold a password.
-    raise SpecError("expected HOST:PORT, or https://HOST:PORT for TLS", field="gazette_address")
+    # The text is not repeated, since a URL may contain a password.
+    raise SpecError("expected HOST:PORT, or https://HOST:PORT for TLS", field=field)

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.dispatch import Signal
 
 from journals import clock
 from journals.catalog.linked.links import forget_usage
 from journals.catalog.reads import starting_with
 from journals.cluster.errors import ClusterError, Unauthorized, Unlisted
-from journals.content.usage import Unknown, Usage, elapsed, usage_of, usage_of_journals
+from journals.content.usage import Unknown, Usage, changed, elapsed, usage_of, usage_of_journals
 from journals.models import Journal, JournalState, Link, Region
 from journals.models.usage import Reading, Sweep
 from journals.spec.content_pb2 import Fragment
@@ -23,9 +22,6 @@ from journals.spec.journal_pb2 import SUSPENDED, JournalSpec
 
 if TYPE_CHECKING:
     from journals.cluster.client import Cluster
-
-# Sent with `region` and `names` after these journals' `idle_since` has moved or become known.
-written = Signal()
 
 BATCH = 500
 LISTING_SECONDS = 10.0
@@ -132,26 +128,23 @@ def measure(
     listings = _list(region, cluster, [journal.name for journal in journals])
     # Taken afterwards, so that no write that a listing shows is later than this.
     now = clock.now()
-    changed, moved = [], []
+    readings = []
     for journal in journals:
         old = before.get(journal.id) or _NEVER_READ
-        new = _reading(journal, old, listings[journal.name], now)
-        if new != old:
-            changed.append(
-                Reading(
-                    journal_id=journal.id, region_id=region.pk, journal_name=journal.name, read_at=now, **new
-                )
-            )
-            if not new["unknown"] and (old["unknown"] or new["idle_since"] != old["idle_since"]):
-                moved.append(journal.name)
-    if changed:
+        if (new := _reading(journal, old, listings[journal.name], now)) != old:
+            identity = {"journal_id": journal.id, "region_id": region.pk, "journal_name": journal.name}
+            readings.append(Reading(read_at=now, **identity, **new))
+    if readings:
         # In one order, so that two who store the same journals cannot deadlock.
-        changed.sort(key=lambda reading: reading.pk)
-        Reading.objects.bulk_create(
-            changed, update_conflicts=True, unique_fields=["journal"], update_fields=[*_COMPARED, "read_at"]
-        )
-    if moved:
-        written.send(Reading, region=region, names=moved)
+        readings.sort(key=lambda reading: reading.pk)
+        with transaction.atomic():
+            Reading.objects.bulk_create(
+                readings,
+                update_conflicts=True,
+                unique_fields=["journal"],
+                update_fields=[*_COMPARED, "read_at"],
+            )
+            changed.send(Region, region=region, names=[reading.journal_name for reading in readings])
     return len(journals)
 
 
@@ -196,10 +189,10 @@ def _mixed_with_nested(region: Region, listings: dict[str, Listing]) -> dict[str
     nested = set(journals.values_list("name", flat=True))
     mixed = {}
     for name, listing in listings.items() if nested else ():
-        for postfix in sorted(listing.postfixes):
+        for postfix in listing.postfixes:
             folders = accumulate(postfix.split("/"), "{}/{}".format, initial=name)
-            if inner := next((each for each in folders if each != name and each in nested), None):
-                mixed[name] = Unknown(f"its broker lists the files of journal {inner} among its own")
+            if any(each != name and each in nested for each in folders):
+                mixed[name] = Unknown("its broker lists the files of a nested journal among its own")
                 break
     return mixed
 

@@ -11,7 +11,7 @@ from django.db import transaction
 
 from journals import clock
 from journals.cluster.errors import ClusterError
-from journals.content.usage import Unknown, Usage
+from journals.content.usage import Unknown, Usage, changed
 from journals.models import Region
 from journals.models.usage import Consumer, ShardUse
 
@@ -52,7 +52,12 @@ def shards_of(region: Region, names: Iterable[str]) -> dict[str, list[Shard]]:
 
 def consumer_problem(region: Region) -> str:
     """Why shards may use journals unseen; blank if every consumer has answered lately."""
-    return "; ".join(filter(None, map(problem_of, Consumer.objects.filter(region=region))))
+    return "; ".join(filter(None, map(problem_of, _consumers(region))))
+
+
+def _consumers(region: Region) -> list[Consumer]:
+    """A standalone region has at most the demo's, which is not there to be asked."""
+    return list(Consumer.objects.filter(region=region)) if region.is_linked else []
 
 
 def problem_of(consumer: Consumer) -> str:
@@ -73,17 +78,22 @@ def ask_consumers(region: Region, *, with_lag: bool = True) -> None:
             return error
 
     asked_at = clock.now()
-    consumers = list(Consumer.objects.filter(region=region))
+    consumers = _consumers(region)
     with ThreadPoolExecutor(CONSUMERS_AT_ONCE) as threads:
         answers = list(threads.map(ask, consumers))
     for consumer, answer in zip(consumers, answers, strict=True):
         # An answer that was overtaken by a later one must not replace it.
         row = Consumer.objects.filter(pk=consumer.pk).exclude(checked_at__gt=asked_at)
         with transaction.atomic():
+            names = []
             if isinstance(answer, ClusterError):
                 row.update(problem=str(answer))
             elif row.update(problem="", checked_at=asked_at):
-                _store(consumer, answer, with_lag)
+                names = _store(consumer, answer, with_lag)
+            if isinstance(answer, ClusterError) != bool(problem_of(consumer)):
+                changed.send(Region, region=region, names=None)
+            elif names:
+                changed.send(Region, region=region, names=names)
 
 
 def list_shards(region: Region, consumer: Consumer, *, with_lag: bool = False) -> list[Shard]:
@@ -111,7 +121,8 @@ def list_shards(region: Region, consumer: Consumer, *, with_lag: bool = False) -
     return uses
 
 
-def _store(consumer: Consumer, uses: Sequence[Shard], with_lag: bool) -> None:
+def _store(consumer: Consumer, uses: Sequence[Shard], with_lag: bool) -> list[str]:
+    """Returns the journals that gained or lost a shard."""
     compared = _COLUMNS if with_lag else _COLUMNS[:-1]
     rows = ShardUse.objects.filter(consumer=consumer)
     stored = {row[1:]: row[0] for row in rows.values_list("id", *compared)}
@@ -121,3 +132,4 @@ def _store(consumer: Consumer, uses: Sequence[Shard], with_lag: bool) -> None:
     ShardUse.objects.bulk_create(
         ShardUse(consumer=consumer, **dict(zip(compared, use, strict=True))) for use in listed - stored.keys()
     )
+    return sorted({use[0] for use in {use[:3] for use in stored} ^ {use[:3] for use in listed}})

@@ -9,7 +9,6 @@ from django.db.models.functions import Left, StrIndex, Substr
 from journals import clock
 from journals.access.actors import Actor
 from journals.catalog.browsing import Search
-from journals.errors import Forbidden
 from journals.models import Journal, Region
 from journals.models.usage import DailyTotal, Sweep
 from journals.spec.errors import SpecError
@@ -17,6 +16,7 @@ from journals.spec.names import LABEL_NAME
 
 # No journal can have a label of this name, since selectors use it for the same thing.
 BY_PREFIX = "prefix"
+MAX_DAYS = 3650
 
 
 class Total(NamedTuple):
@@ -82,9 +82,7 @@ def record_daily_total(region: Region) -> None:
 
 
 def daily_totals(region: Region, days: int, *, actor: Actor) -> list[DailyTotal]:
-    """Oldest first. A day on which no sweep finished has none."""
-    if not actor.reaches_all_of(region):
-        raise Forbidden(f"daily totals cover all of region {region}, and grants limit {actor.name}")
+    """Oldest first. Only days on which a sweep finished, and only for a reader of the whole region."""
     since = clock.now().date() - timedelta(days=days)
     totals = DailyTotal.objects.filter(region=region, day__gt=since).order_by("day")
-    return list(totals) if Sweep.objects.of(region) else []
+    return list(totals) if actor.reaches_all_of(region) and Sweep.objects.of(region) else []

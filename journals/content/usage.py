@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
+from django.dispatch import Signal
+
 from journals import clock
 from journals.catalog.conditions import idle_until
 from journals.models import Journal, JournalState, Region
 from journals.models.usage import Reading, Sweep
 from journals.spec.conditions import Conditions, Facts
+from lifecycle.durations import SECOND, format_duration
+
+# Sent with `region` and `names` in the transaction that stores new usage or shards for those journals.
+# `names` is None when a consumer stops or starts answering, which concerns them all. No region is locked.
+changed = Signal()
 
 _FIGURES = ("bytes", "unstored_bytes", "fragments", "write_head", "idle_since")
 
@@ -72,6 +79,19 @@ def usage_of_journals(region: Region, journals: Sequence[Any]) -> dict[str, Usag
         journal.name: found.get(journal.id) or (pending if journal.state == JournalState.PENDING else missing)
         for journal in journals
     }
+
+
+def sweep_note(region: Region, sweep: Sweep | None) -> str:
+    """How far the region's figures can be trusted, in a sentence or two."""
+    if sweep and sweep.is_example:
+        return "This usage is an example, made up for the demo."
+    if not region.is_linked:
+        return f"Usage is unknown: {STANDALONE.reason}."
+    note = "The first sweep of usage has not finished."
+    if sweep and sweep.finished_at:
+        seconds = elapsed(sweep.checked_at, clock.now()) // timedelta(seconds=1)
+        note = f"Usage was last swept {format_duration(seconds * SECOND)} ago."
+    return f"{note} The sweep is failing: {sweep.problem}." if sweep and sweep.problem else note
 
 
 def elapsed(since: datetime, until: datetime) -> timedelta:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
 from journals import clock
 from journals.catalog.planning import chunks
+from journals.content.documents import utc_text
 from journals.content.measuring import ask_usage
 from journals.content.shards import STALE_AFTER, Shard, ask_consumers, consumer_problem, shards_of
 from journals.content.usage import PENDING, Unknown, Usage, usage_of
@@ -67,6 +68,8 @@ def count_uses(region: Region, names: Sequence[str], quiet_for: timedelta = DEFA
 
 def used_by_shards(region: Region, names: Sequence[str], *, ask: bool = False) -> dict[str, Use]:
     """Even a disabled shard counts. While a consumer cannot be asked, all the rest are UNKNOWN."""
+    if not region.is_linked:
+        return {}
     if ask:
         ask_consumers(region, with_lag=False)
     uses = {}
@@ -83,11 +86,11 @@ def _written(usage: Usage | Unknown, quiet_for: timedelta, now: datetime) -> Use
     if usage.written_at and (quiet_at := usage.written_at + quiet_for) > now:
         period = format_duration(quiet_for // timedelta(seconds=1) * SECOND)
         return Use(
-            Why.WRITTEN, f"it was written within the last {period}, at {_time(usage.written_at)}", quiet_at
+            Why.WRITTEN, f"it was written within the last {period}, at {utc_text(usage.written_at)}", quiet_at
         )
     # Any write since the last check is unseen, and after this long the whole quiet period may be.
     if now - usage.checked_at > max(quiet_for, STALE_AFTER):
-        return Use(Why.UNKNOWN, f"its usage is unknown: it was last checked at {_time(usage.checked_at)}")
+        return Use(Why.UNKNOWN, f"its usage is unknown: it was last checked at {utc_text(usage.checked_at)}")
     return None
 
 
@@ -95,7 +98,3 @@ def _shard_text(shards: list[Shard]) -> str:
     clauses = [f"shard {shard.id} {_ROLES[shard.role]}" for shard in shards[:_SHARDS_NAMED]]
     more = len(shards) - len(clauses)
     return ", ".join(clauses) + (f", and {more:,} more use it" if more else "")
-
-
-def _time(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

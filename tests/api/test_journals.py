@@ -105,7 +105,8 @@ def test_both_exports_can_be_applied_again_unchanged(api, region):
     response = api.send("GET", "export/?selector=id", Accept="application/x-ndjson")
     assert response.streaming and response["Content-Type"] == "application/x-ndjson"
     journals = [json.loads(line) for line in response.getvalue().splitlines()]
-    assert journals == api.get("journals/?selector=id")["results"]
+    listed = api.get("journals/?selector=id")["results"]
+    assert journals == [{key: it[key] for key in it if not key.startswith("usage")} for it in listed]
     for body in {"journals": journals}, api.send("GET", "export/?selector=id&format=yaml").content:
         assert api.post("apply/", body)["counts"]["unchanged"] == 2
 

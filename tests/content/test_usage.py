@@ -8,9 +8,9 @@ from django.utils import timezone
 from journals import clock
 from journals.catalog.regions import edit_region
 from journals.content import measuring, sweeping
-from journals.content.measuring import ask_usage, brokers_of, written
+from journals.content.measuring import ask_usage, brokers_of
 from journals.content.sweeping import gauges, sweep_region, sweep_step
-from journals.content.usage import NOT_SWEPT, STANDALONE, Unknown, usage_of
+from journals.content.usage import NOT_SWEPT, STANDALONE, Unknown, changed, usage_of
 from journals.models import Change
 from journals.models.usage import Reading
 from journals.spec.journal_pb2 import JournalSpec
@@ -56,7 +56,7 @@ def test_the_last_write_is_the_newest_file_s_time_and_overlaps_count_once(eu, ga
 
 def test_only_a_write_moves_the_last_write(eu, gazette, mock_clock):
     name, moves = gazette.create("one")[0].name, []
-    written.connect(receiver := lambda names, **_: moves.append(names))
+    changed.connect(receiver := lambda names, **_: moves.append(names))
     gazette.append(name, b"first")
     first = swept(eu, name).written_at
 
@@ -68,8 +68,9 @@ def test_only_a_write_moves_the_last_write(eu, gazette, mock_clock):
 
     gazette.append(name, b"second")
     assert swept(eu, name).written_at == clock.now()
-    assert moves == [[name], [name]]
-    written.disconnect(receiver)
+    swept(eu, name)
+    assert moves == [[name]] * 3
+    changed.disconnect(receiver)
 
 
 def test_pruning_every_fragment_is_no_write(fake, eu, gazette, mock_clock):
@@ -92,7 +93,7 @@ def test_unknown_usage_gives_its_reason(eu, gazette, region):
         gazette.fragments(each.name)
     gazette.append(hidden.name, b"hello")
     assert "write-only" in swept(eu, hidden.name).reason
-    assert f"files of journal {inner.name}" in swept(eu, outer.name).reason
+    assert "files of a nested journal" in swept(eu, outer.name).reason
     assert swept(eu, inner.name).bytes == 6
     put(region, spec("local"))
     assert usage_of(region, ["local"]) == ask_usage(region, ["local"]) == {"local": STANDALONE}

@@ -5,7 +5,7 @@ import pytest
 from journals import clock
 from journals.content.shards import ask_consumers, shards_of
 from journals.content.sweeping import sweep_region
-from journals.content.usage import usage_of
+from journals.content.usage import changed, usage_of
 from journals.content.use import Why, count_uses, in_use
 from journals.models.usage import Consumer, ShardUse
 from journals.spec.journal_pb2 import JournalSpec
@@ -68,10 +68,11 @@ def test_asking_finds_a_write_that_no_sweep_has_seen(eu, gazette, mock_clock):
 
 
 def test_use_is_unknown_until_every_consumer_has_answered_lately(
-    eu, gazette, fake_consumer, consumer, mock_clock
+    eu, gazette, fake_consumer, shards, consumer, mock_clock
 ):
-    name = gazette.create("one")[0].name
+    name, signalled = gazette.create("one")[0].name, []
     eu.sync()
+    changed.connect(receiver := lambda names, **_: signalled.append(names))
     assert "has not been asked yet" in in_use(eu.region, [name])[name].reason
     assert not in_use(eu.region, [name], ask=True)
     mock_clock.advance(timedelta(hours=1))
@@ -81,6 +82,10 @@ def test_use_is_unknown_until_every_consumer_has_answered_lately(
     assert use.why == Why.UNKNOWN and f"consumer {consumer} could not be asked" in use.reason
     fake_consumer.start()
     assert not in_use(eu.region, [name], ask=True)
+    _, log = shards.add(name)
+    ask_consumers(eu.region)
+    assert signalled == [None, [name], None, [log, name]]
+    changed.disconnect(receiver)
 
 
 def test_a_shard_that_keeps_up_has_no_lag(eu, gazette, shards, consumer):

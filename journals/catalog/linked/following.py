@@ -1,5 +1,6 @@
 """Takes a cluster's snapshots into its region, unless one looks like an accident."""
 
+from journals.catalog.events import Event, announce
 from journals.catalog.linked import intents
 from journals.catalog.linked.links import link_status
 from journals.catalog.linked.mirroring import Mirror
@@ -40,6 +41,10 @@ class Following:
                     stopped=objection,
                     offered_cluster_id=snapshot.cluster_id,
                     offered_nothing=not snapshot.journals,
+                )
+                summary = f"The link has stopped: {objection}."
+                announce(
+                    Event.LINK_STOPPED, region, summary, page="journals_region_change", page_id=region.pk
                 )
             else:
                 mirror.store()

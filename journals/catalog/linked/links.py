@@ -44,6 +44,7 @@ def guards_own_journals(link: Link) -> bool:
 
 
 def start_link(region: Region) -> None:
+    _forget_use(region)  # which can only be the demo's
     # Until then it counts as starting. Only if no link role has taken it by then is it unattended.
     link = Link(region=region, leased_until=timezone.now() + PICK_UP_WITHIN)
     if count := Journal.objects.filter(region=region).exclude(state=JournalState.PENDING).count():
@@ -59,8 +60,7 @@ def restart_link(region: Region) -> None:
 
 def unlink(region: Region) -> None:
     Link.objects.filter(region=region).delete()
-    Consumer.objects.filter(region=region).delete()
-    forget_usage(region)
+    _forget_use(region)
     _forget_cluster(region)
     routed = Journal.objects.filter(region=region).exclude(encoded_route=b"")
     routed.update(encoded_route=b"", route_revision=next_route_revision(region))
@@ -87,6 +87,11 @@ def _stopped_link(region: Region) -> Link:
 
 def _restart(region: Region) -> None:
     Link.objects.filter(region=region).update(stopped="", problem="", generation=uuid.uuid4())
+
+
+def _forget_use(region: Region) -> None:
+    Consumer.objects.filter(region=region).delete()
+    forget_usage(region)
 
 
 def _forget_cluster(region: Region) -> None:

@@ -6,9 +6,9 @@ def cases(team):
     orders = f"{team}/orders"
     batch = {"journals": [document(f"{team}/new", team=team)]}
     return {
-        "list_journals": Case("viewer", "GET", "journals/", queries=5),
+        "list_journals": Case("viewer", "GET", "journals/", queries=6),
         "create_journal": Case("operator", "POST", "journals/", batch["journals"][0]),
-        "get_journal": Case("viewer", "GET", f"journals/{orders}", queries=5),
+        "get_journal": Case("viewer", "GET", f"journals/{orders}", queries=6),
         "put_journal": Case(
             "operator", "PUT", f"journals/{orders}", document(orders, team="shop") | {"mod_revision": -1}
         ),
