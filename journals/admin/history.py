@@ -4,13 +4,14 @@ from django import forms
 from django.http import HttpResponse
 
 from journals.access.actors import Role
-from journals.admin.fields import reason_field
-from journals.admin.navigation import HISTORY
-from journals.admin.pages import Page, Routes, errors_shown_on, found, sentence, view
+from journals.admin.fields import Parsed, reason_field, text_field
+from journals.admin.navigation import HISTORY, encode_query
+from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.admin.paging import paginate
 from journals.catalog import history
+from journals.catalog.history_search import KINDS, HistorySearch, summarize
 from journals.models import Change
-from journals.spec.errors import SpecError
+from journals.spec.selectors import EVERYTHING, parse_selector
 from journals.templatetags.almanac import diff_list, differences
 
 
@@ -18,18 +19,33 @@ class ReasonForm(forms.Form):
     reason = reason_field()
 
 
+class SearchForm(forms.Form):
+    name = text_field("Part of a name", label="Name")
+    selector = Parsed(parse_selector, "env=prod, tenant=acme", required=False)
+    by = text_field("A user, a token or a policy", label="Changed by")
+    kind = forms.ChoiceField(
+        choices=[("", "Any"), *((kind, kind.capitalize()) for kind in KINDS)], required=False
+    )
+
+
 @view(HISTORY)
 def change_list(page: Page) -> HttpResponse:
-    name, revision = page.query("journal"), page.number("revision")
-    try:
-        changes = history.list_changes(actor=page.actor, region=page.region, journal=name)
-    except SpecError as error:
-        return page.render("history", status=400, name=name, problem=sentence(error.problem))
-    if revision:
-        changes = changes.filter(revision=revision)
-    return page.render(
-        "history", name=name, revision=revision, window=paginate(page, changes, "-revision", "-id")
-    )
+    """A row for each revision, or for each change once one journal or one revision is chosen."""
+    journal, revision = page.query("journal"), page.number("revision")
+    typed = {name: page.query(name) for name in SearchForm.base_fields}
+    form = SearchForm(typed)
+    context = {"form": form, "name": journal, "revision": revision, "filters": encode_query(**typed)}
+    if not form.is_valid():
+        return page.render("history", status=400, **context)
+    name_part, selector, by, kind = form.cleaned_data.values()
+    search = HistorySearch(page.region, page.actor, journal, name_part, selector or EVERYTHING, by, kind)
+    changes = search.changes.filter(revision=revision) if revision else search.changes
+    if journal or revision:
+        window = paginate(page, changes, "-revision", "-id")
+        return page.render("history", search=search, window=window, **context)
+    window = paginate(page, changes.values_list("revision", named=True).distinct(), "-revision")
+    revisions = summarize(changes, [row.revision for row in window.rows])
+    return page.render("history", search=search, window=window, revisions=revisions, **context)
 
 
 @view(HISTORY)
@@ -42,6 +58,8 @@ def diff(page: Page, pk: int) -> HttpResponse:
 @view(HISTORY, get=Role.OPERATOR, post=Role.OPERATOR)
 def restore(page: Page) -> HttpResponse:
     name, revision = page.query("journal"), page.number("revision")
+    if before := page.number("before"):
+        revision = before - 1
     form = ReasonForm(page.posted)
     if form.is_valid():
         with errors_shown_on(form):

@@ -11,7 +11,7 @@ from journals.models import Journal
 from journals.spec.documents import spec_from_dict
 from journals.spec.edits import MAX_REVISION, Edit
 from journals.spec.journal_pb2 import SNAPPY, CompressionCodec, JournalSpec
-from journals.spec.labels import labels_of, set_labels
+from journals.spec.labels import HOLD, labels_of, set_labels
 from journals.spec.sizes import format_size, parse_size
 from lifecycle.durations import format_duration, format_go_duration, parse_duration
 
@@ -42,13 +42,14 @@ def _label(line: str) -> tuple[str, str]:
 
 
 def texts_of(spec: JournalSpec) -> dict[str, str]:
+    """Without a hold's label: saving never lifts a hold, and a copy does not inherit one."""
     fragment = spec.fragment
     durations = {name: getattr(fragment, name).ToNanoseconds() for name in _DURATIONS}
     return {
         "replication": str(spec.replication),
         "flags": JournalSpec.Flag.Name(spec.flags),  # type: ignore[arg-type]
         "max_append_rate": format_size(spec.max_append_rate) if spec.max_append_rate else "",
-        "labels": "\n".join(f"{name}={value}" for name, value in labels_of(spec)),
+        "labels": "\n".join(f"{name}={value}" for name, value in labels_of(spec) if name != HOLD),
         "length": format_size(fragment.length),
         "compression_codec": CompressionCodec.Name(fragment.compression_codec),
         "stores": "\n".join(fragment.stores),
@@ -59,7 +60,7 @@ def texts_of(spec: JournalSpec) -> dict[str, str]:
 
 class SpecForm(forms.Form):
     labels = lines_field(_label, "env=prod", rows=6, help_text="One name=value on each line.")
-    replication = forms.IntegerField(help_text="Brokers that hold a copy.")
+    replication = forms.IntegerField(help_text="Brokers that have a copy.")
     flags = forms.ChoiceField(label="Access", choices=_FLAGS)
     max_append_rate = Parsed(
         parse_size, "No limit", required=False, help_text="Bytes a second, such as 4 MiB."
@@ -71,7 +72,12 @@ class SpecForm(forms.Form):
     stores = lines_field(
         str, "s3://bucket/path/", rows=2, help_text="One URL on each line. New fragments go to the first."
     )
-    retention = Parsed(_duration, "For ever", required=False, help_text="Such as 30d.")
+    retention = Parsed(
+        _duration,
+        "Not set",
+        required=False,
+        help_text="Such as 30d. Almanac prunes nothing while it is not set.",
+    )
     flush_interval = Parsed(_duration, "Only when full", required=False)
     refresh_interval = Parsed(_duration, "5m", help_text="How often stores are listed.")
     path_postfix_template = forms.CharField(

@@ -17,7 +17,7 @@ from journals.control.explaining import explain
 from journals.control.scheduling import create_pending
 from journals.errors import Conflict, NotFound
 from journals.models import Journal
-from journals.spec.journal_pb2 import Route
+from journals.spec.journal_pb2 import JournalSpec, Route
 from journals.spec.selectors import EVERYTHING
 from journals.spec.trees import write_tree
 
@@ -36,7 +36,7 @@ def by_name(page: Page) -> HttpResponse:
 @view(JOURNALS, get=Role.OPERATOR, post=Role.OPERATOR)
 def add(page: Page) -> HttpResponse:
     like = page.query("like")
-    spec = find_journal(page.region, like, actor=page.actor).spec if like else NEW_SPEC
+    spec = _copy_of(find_journal(page.region, like, actor=page.actor)) if like else NEW_SPEC
     form = NewJournalForm(page.posted, initial={**texts_of(spec), "name": like})
     if form.is_valid():
         with errors_shown_on(form):
@@ -47,6 +47,15 @@ def add(page: Page) -> HttpResponse:
                 apply(page.region, [form.edit()], actor=page.actor, reason=reason)
             return page.done(f"Journal {name} is created.", "journal_by_name", name=name)
     return page.render("journal_add", "New journal", form=form)
+
+
+def _copy_of(journal: Journal) -> JournalSpec:
+    """A freeze is something done to one journal, so a copy starts with the flags from before it."""
+    spec = journal.spec
+    for flags in [journal.flags_before_delete]:
+        if flags is not None:
+            spec.flags = flags
+    return spec
 
 
 @view(JOURNALS, post=Role.OPERATOR)

@@ -1,7 +1,7 @@
 """What every page shares: the role check, the region, and errors that are shown instead of raised."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, wraps
 from typing import Any, TypeVar
@@ -21,6 +21,8 @@ from journals.admin.navigation import DASHBOARD, REGION_COOKIE, Section, actor_o
 from journals.admin.submissions import ONCE, once, record_outcome, redirect
 from journals.errors import CatalogError, Forbidden, NotFound, Unavailable
 from journals.models import DEFAULT_REGION, Region
+from journals.operations import list_operations
+from journals.policies import list_policies
 from journals.spec.errors import SpecError, show
 
 M = TypeVar("M", bound=Model)
@@ -36,6 +38,11 @@ _PROBLEMS = [
     (SpecError, 400, "That is not valid"),
     (CatalogError, 409, "That cannot be done"),
 ]
+
+
+class _EveryId:
+    def __contains__(self, pk: object) -> bool:
+        return bool(pk)
 
 
 class Page:
@@ -77,6 +84,25 @@ class Page:
     @property
     def can_administer(self) -> bool:
         return self.actor.has_role(Role.ADMIN)
+
+    @property
+    def can_change(self) -> bool:
+        """Whether to offer what changes this region's journals."""
+        return self.can_operate and (self.region.writable or not self.region.is_linked)
+
+    @cached_property
+    def visible_operations(self) -> Container[int]:
+        """A limited user sees what others did to their journals, but not the operations that did it."""
+        return self._visible(list_operations)
+
+    @cached_property
+    def visible_policies(self) -> Container[int]:
+        return self._visible(list_policies)
+
+    def _visible(self, listing: Callable[..., QuerySet[Any]]) -> Container[int]:
+        if self.actor.is_limited:
+            return set(listing(actor=self.actor).values_list("pk", flat=True))
+        return _EveryId()
 
     def query(self, name: str) -> str:
         """Given twice, one of the two would be dropped, and with it perhaps what narrowed an action."""

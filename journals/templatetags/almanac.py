@@ -15,6 +15,7 @@ from lifecycle.durations import format_duration, parse_go_duration
 
 register = template.Library()
 
+_VERBS = {"apply": "Edit", "mirror": "On the cluster", "undelete": "Deletion cancelled"}
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
@@ -59,6 +60,12 @@ register.filter("size", rough_size)
 @register.filter
 def badge(word: object) -> str:
     return format_html('<span class="badge is-{0}">{0}</span>', word)
+
+
+@register.filter
+def verb(change: Any) -> str:
+    """What a change's action is called on screen."""
+    return _VERBS.get(change.action) or change.action.capitalize()
 
 
 @register.filter

@@ -109,7 +109,7 @@ def test_an_edit_in_human_units_shows_in_history_and_can_be_restored(page):
     expect(page.locator("#yaml")).to_contain_text("retention: 720h0m0s")
     expect(page.locator("#history")).to_contain_text(re.compile(r"30d.*keep a month", re.S))
 
-    page.get_by_role("link", name="Restore").click()
+    page.get_by_role("link", name="Restore to before this").click()
     press(page, "Restore")
     expect(page.get_by_label("Retention")).to_have_value("")
 

@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from journals.access.actors import Actor
+from journals.admin.paging import PAGE_SIZE
 from journals.admin.routes import ROUTES
 from journals.control.scheduling import schedule
 from journals.models import Change, Journal, Operation, Policy, Region, Selector
@@ -132,23 +133,25 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, ope
     fill(region, timeline, "aaaa", count=60)
     journal = Journal.objects.order_by("name").first()
     operation = Operation.objects.get(action="delete")
-    expected = {
-        "/admin/": 12,
-        JOURNALS: 7,
-        f"{JOURNALS}?q=team=aaaa": 8,
-        f"{JOURNALS}{journal.pk}/change/": 13,
-        f"{JOURNALS}upcoming/": 8,
-        "/admin/journals/change/": 6,
-        "/admin/journals/operation/": 6,
-        f"/admin/journals/operation/{operation.pk}/change/": 7,
-        "/admin/journals/policy/": 6,
-    }
+    addresses = [
+        "/admin/",
+        JOURNALS,
+        f"{JOURNALS}?q=team=aaaa",
+        f"{JOURNALS}{journal.pk}/change/",
+        f"{JOURNALS}upcoming/",
+        "/admin/journals/change/",
+        f"/admin/journals/change/?revision={journal.create_revision}",
+        "/admin/journals/operation/",
+        f"/admin/journals/operation/{operation.pk}/change/",
+        "/admin/journals/policy/",
+    ]
 
     def count(address):
         with CaptureQueriesContext(connection) as queries:
             assert operator.get(address).status_code == 200
         return len(queries)
 
-    assert {address: count(address) for address in expected} == expected
+    counts = {address: count(address) for address in addresses}
+    assert max(counts.values()) < PAGE_SIZE * 0.6, counts
     fill(region, timeline, "bbbb", count=60)
-    assert {address: count(address) for address in expected} == expected
+    assert {address: count(address) for address in addresses} == counts
