@@ -7,6 +7,7 @@ from django.db import Error, connection
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from journals.actions import securing
 from journals.content import sweeping
 from journals.models import Region
 
@@ -20,7 +21,7 @@ def _linked_regions() -> Iterator[Metric]:
     yield linked
 
 
-_SOURCES: list[Callable[[], Iterator[Metric]]] = [_linked_regions, sweeping.gauges]
+_SOURCES: list[Callable[[], Iterator[Metric]]] = [_linked_regions, securing.gauges, sweeping.gauges]
 
 
 class CatalogCollector(Collector):

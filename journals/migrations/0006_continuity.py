@@ -1,8 +1,10 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 
-def begin_continuity(apps, editor):
+def begin_continuity(_: Any, editor: Any) -> None:
     if editor.connection.vendor == "postgresql":
         editor.execute("ALTER TABLE journals_continuity SET UNLOGGED")
     editor.execute("INSERT INTO journals_continuity (region_id) SELECT id FROM journals_region")

@@ -2,6 +2,7 @@
 
 from journals.access.actors import Actor, Role, Scope
 from journals.access.reach import find_region
+from journals.actions.securing import secure_at_once
 from journals.catalog.applying import apply
 from journals.errors import Conflict
 from journals.rpc.messages import header
@@ -18,6 +19,7 @@ def serve_apply(region_name: str, claims: Claims, encoded_request: bytes) -> byt
     status, revision = OK, region.revision
     try:
         if edits:
+            edits = secure_at_once(region, edits, actor=actor)
             # Gazette's clients take the answer's revision as the new mod_revision of all that they sent.
             revision = apply(region, edits, actor=actor, rewrite_unchanged=True).revision
     except Conflict:
