@@ -31,6 +31,14 @@ class Strict(serializers.Serializer):
         return f"{show(key)} is not known here{hint}; expected {', '.join(known) or 'nothing'}"
 
 
+class LongText(serializers.CharField):
+    """A file's content, which its reader judges. The usual validators would loop over each character."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_blank=True, trim_whitespace=False, **options)
+        self.validators = []
+
+
 class DelayField(serializers.CharField):
     def to_internal_value(self, data: Any) -> Any:
         return parse_delay(super().to_internal_value(data), str(self.field_name))

@@ -51,6 +51,7 @@ class FieldChangeSerializer(serializers.Serializer):
     field = serializers.CharField()
     before = serializers.CharField(help_text="Empty if the field was not set.")
     after = serializers.CharField()
+    risk = serializers.CharField(required=False, help_text="Such as `shortens the retention`.")
 
 
 class EffectSerializer(serializers.Serializer):
@@ -83,7 +84,7 @@ class PlanSerializer(serializers.Serializer):
 
 
 def show_diff(changes: list[FieldChange]) -> list[dict[str, str]]:
-    return [{"field": change.field, "before": change.before, "after": change.after} for change in changes]
+    return [change.to_dict() for change in changes]
 
 
 def show_plan(plan: Plan, limit: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.core.management.base import CommandError
 
+from journals.access.actors import Role
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.steps import Plan
 from journals.errors import Conflict
@@ -29,6 +30,7 @@ def register(subcommands: Subcommands) -> None:
 
 def run(shell: Shell) -> None:
     """Create, update and delete the journals in a file. If one is at fault, none is written."""
+    shell.actor.require(Role.VIEWER if shell.plan else Role.OPERATOR)
     region = shell.find_region()
     with shell.progress() as progress:
         edits = read_tree(shell.read_file(shell.file, MAX_FILE_BYTES))

@@ -3,7 +3,8 @@
 import argparse
 import getpass
 import os
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -16,7 +17,8 @@ from journals.access.reach import find_region
 from journals.catalog.steps import Progress, no_progress
 from journals.errors import CatalogError
 from journals.models import DEFAULT_REGION, Region
-from journals.spec.errors import SpecError
+from journals.shell import files, remote
+from journals.spec.errors import MissingConsent, SpecError
 
 
 class Shell(argparse.Namespace):
@@ -24,6 +26,18 @@ class Shell(argparse.Namespace):
 
     out: OutputWrapper
     err: OutputWrapper
+    # Whether it runs in a server, for a client's `--server`.
+    is_served = False
+
+    def execute(self) -> None:
+        if getattr(self, "server", None) is not None:  # spelt in full, it never gets this far
+            raise CommandError(f"write {remote.OPTION} in full, on a command line")
+        try:
+            self.run(self)
+        except MissingConsent as error:
+            raise CommandError(error.for_shell()) from None
+        except (CatalogError, SpecError, ImproperlyConfigured) as error:
+            raise CommandError(str(error)) from None
 
     @property
     def actor(self) -> Actor:
@@ -36,12 +50,17 @@ class Shell(argparse.Namespace):
         return find_region(self.region, actor=self.actor)
 
     def read_file(self, path: str, limit: int) -> bytes:
-        """At most one byte past the limit, which is enough for the reader to refuse it."""
         try:
-            with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-                return file.read(limit + 1)
+            return files.read_path(path, limit)
         except OSError as error:
-            raise CommandError(f"cannot read {path}: {error.strerror}") from None
+            raise CommandError(files.cannot_read(error)) from None
+
+    def read_files(self, paths: Sequence[str], limit: int) -> list[tuple[str, bytes]]:
+        """Call it before anything is changed or printed: with `--server`, the command then starts again."""
+        try:
+            return files.read_paths(paths, limit)
+        except OSError as error:
+            raise CommandError(files.cannot_read(error)) from None
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
@@ -55,16 +74,41 @@ class Shell(argparse.Namespace):
             yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
 
+class _StoreOnce(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if self in given:
+            raise argparse.ArgumentError(
+                self, "is given twice; expected it once, with all that it should say"
+            )
+        given.add(self)
+        setattr(namespace, self.dest, values)
+
+
+def refuse_repeats(parser: argparse.ArgumentParser) -> None:
+    """For the options added after this. Left alone, `-l tenant=a -l env=prod` would mean all of prod."""
+    for action in None, "store":
+        parser.register("action", action, _StoreOnce)
+
+
 class Subcommands:
-    def __init__(self, parser: CommandParser) -> None:
+    def __init__(self, parser: CommandParser, served: Sequence[str] = ()) -> None:
+        self._served = served
         self._parsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(self, name: str, run: Callable[[Shell], None], *, region: bool = True) -> CommandParser:
         """The function's docstring is the subcommand's help."""
         parser: CommandParser = self._parsers.add_parser(name, help=run.__doc__, description=run.__doc__)
         parser.set_defaults(run=run)
+        refuse_repeats(parser)
         if region:
             parser.add_argument("--region", default=DEFAULT_REGION, help="default: %(default)s")
+        if name in self._served:
+            parser.add_argument(
+                remote.OPTION,
+                metavar="URL",
+                help=f"run it there, with the API token in {remote.TOKEN_VARIABLE}",
+            )
         return parser
 
 
@@ -72,16 +116,21 @@ class ShellCommand(BaseCommand):
     """Each of `modules`, in journals.shell, has `register(subcommands)`."""
 
     modules: tuple[str, ...] = ()
+    # The subcommands that take `--server`. They must keep to `shell.actor`, whose reach may be limited.
+    served: tuple[str, ...] = ()
     # The checks import every view, which would double the time that a command takes to start.
     requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
-        subcommands = Subcommands(parser)
+        subcommands = Subcommands(parser, self.served)
         for module in self.modules:
             import_module(f"journals.shell.{module}").register(subcommands)
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        """For the manage.py of a project that embeds Almanac. `almanac` looks before Django has loaded."""
+        if remote.is_asked_for(argv[1:]):
+            sys.exit(remote.run(argv[1:]))
+        super().run_from_argv(argv)
+
     def handle(self, *_: Any, **options: Any) -> None:
-        try:
-            options["run"](Shell(**options, out=self.stdout, err=self.stderr))
-        except (CatalogError, SpecError, ImproperlyConfigured) as error:
-            raise CommandError(str(error)) from None
+        Shell(**options, out=self.stdout, err=self.stderr).execute()

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from django.core.management.base import CommandError, CommandParser
 from django.db.models import Model, QuerySet
 
+from journals.actions.updates import read_assignments
 from journals.shell.command import Shell
 from journals.spec.errors import show
 
@@ -55,22 +56,17 @@ def add_action_details(parser: CommandParser) -> None:
         action="append",
         default=[],
         metavar="FIELD=VALUE",
-        help="update: such as fragment.retention=30d",
+        help="update: such as fragment.retention=30d, or fragment.first_store=URL to keep the other stores",
     )
 
 
 def read_update(shell: Shell) -> dict[str, Any]:
-    """Repeat `--label` for a label with several values, and `--set fragment.stores=` for several stores."""
-    update: dict[str, Any] = {}
-    for text in [*(f"labels.{label}" for label in shell.label), *shell.set]:
-        path, equals, value = text.partition("=")
-        if path.startswith("labels.") or (equals and path == "fragment.stores"):
-            update.setdefault(path, []).append(value)
-        elif equals:
-            update[path] = value
-        else:
-            raise CommandError(f"--set {show(text)} has no value; expected FIELD=VALUE")
-    return update | {f"labels.{name}": None for name in shell.remove_label}
+    labels = [f"labels.{label}" if "=" in label else f"labels.{label}=" for label in shell.label]
+    update = read_assignments([*labels, *shell.set])
+    for name in shell.remove_label:
+        if update.setdefault(f"labels.{name}", None):
+            raise CommandError(f"the label {show(name)} is both set and removed; expected just one of them")
+    return update
 
 
 def refuse_empty(shell: Shell, *names: str) -> None:

@@ -41,9 +41,7 @@ def print_effects(shell: Shell, effects: Sequence[Effect], total: int) -> None:
             f"  {effect.journal}: {effect.problem or (f'{before} -> {after}' if before != after else after)}"
         )
         for change in effect.diff if effect.state_after else ():
-            shell.out.write(
-                f"      {change.field}: {change.before or '(unset)'} -> {change.after or '(unset)'}"
-            )
+            shell.out.write(f"      {change}")
     if total > len(effects):
         shell.out.write(f"  and {total - len(effects):,} more")
 

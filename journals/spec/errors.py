@@ -17,6 +17,7 @@ class SpecError(ValueError):
         self.field = field
         self.journal = journal
         self.line = line
+        self.file: str | None = None
 
     def locate(
         self, *, field: str | None = None, journal: str | None = None, line: int | None = None
@@ -29,12 +30,25 @@ class SpecError(ValueError):
 
     def __str__(self) -> str:
         parts = (
-            self.line and f"line {self.line}",
+            place(self.file, self.line),
             self.journal and f"journal {show(self.journal, _SHOWN_NAME_LENGTH)}",
             self.field,
             self.problem,
         )
         return ": ".join(part for part in parts if part)
+
+
+class MissingConsent(SpecError):
+    """`field` names the option that gives the consent, so that each interface can ask in its own way."""
+
+    def for_shell(self) -> str:
+        return f"{self.problem}; to go on, pass --{str(self.field).replace('_', '-')}"
+
+
+def place(file: str | None, line: int | None) -> str:
+    """Such as `shop.yaml, line 7`, with whichever of them is known."""
+    name = file if not file or file.isprintable() else repr(file)
+    return ", ".join(part for part in (name, line and f"line {line}") if part)
 
 
 def show(value: object, limit: int = _SHOWN_LENGTH) -> str:

@@ -58,6 +58,9 @@ KINDS = {
     "flags": _choice(dict(JournalSpec.Flag.items()), by_number=True),
     "max_append_rate": INTEGER,
 }
+DURATIONS = frozenset(path for path, kind in KINDS.items() if kind is _DURATION)
+STORES = "fragment.stores"
+RETENTION = "fragment.retention"
 FRAGMENT_PATHS = {path.removeprefix("fragment."): path for path in KINDS if path.startswith("fragment.")}
 
 
@@ -96,7 +99,7 @@ def encode_field(path: str, value: Any) -> bytes:
             spec.labels.labels.add(name=path.removeprefix(LABEL), value=one)
     elif path == SUSPEND:
         spec.suspend.level, spec.suspend.offset = value
-    elif path == "fragment.stores":
+    elif path == STORES:
         spec.fragment.stores.extend(value)
     elif KINDS[path] is _DURATION:
         duration = getattr(spec.fragment, path.removeprefix("fragment."))

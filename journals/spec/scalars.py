@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from journals.spec.errors import SpecError, show
 from journals.spec.yaml_loader import Bare
-from lifecycle.durations import parse_compact_duration
+from lifecycle.durations import format_duration, parse_compact_duration
 
 _DECIMAL = re.compile(r"-?[1-9][0-9]{0,30}|0")
 _OCTAL = re.compile(r"[-+]?0[0-7]+")
@@ -50,15 +50,21 @@ def read_integer(value: object, bits: int = 64) -> int:
 
 
 def read_duration(value: object) -> int:
-    """A number counts nanoseconds, as for gazctl, unless it is quoted: `"3600"` surely lacks its unit."""
-    if not isinstance(value, str) or (isinstance(value, Bare) and _number(value) is not None):
-        if _number(value) is None:
-            raise unexpected(value, "a duration such as 90s, 1h30m or 7d")
+    """An unquoted number in a tree counts nanoseconds, as for gazctl. Any other surely lacks its unit."""
+    if (isinstance(value, Bare) and _number(value) is not None) or (type(value) is int and value == 0):
         return read_integer(value)
+    if not isinstance(value, str):
+        raise unexpected(value, "a duration with its unit, such as 90s, 1h30m or 7d")
     try:
         return _parse_duration(value)
     except ValueError as error:
         raise SpecError(str(error)) from None
+
+
+def refuse_negative(nanos: int, field: str | None = None) -> int:
+    if nanos < 0:
+        raise SpecError(f"{format_duration(nanos)} is negative; expected 0s (not set) or more", field=field)
+    return nanos
 
 
 def read_choice(value: object, choices: Mapping[str, int], *, by_number: bool) -> int:

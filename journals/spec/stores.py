@@ -16,6 +16,13 @@ _HOST = re.compile(rf"(?:{_HOST_CHARACTER}|[^\x00-\x7f]|%25|%[89A-Fa-f][0-9A-Fa-
 _ZONE = re.compile(rf"(?:{_HOST_CHARACTER}|[^\x00-\x7f]|%[0-7][0-9A-Fa-f])+")
 _IP_LITERAL = re.compile(r"\[(?P<address>[0-9A-Fa-f:.]+)(?:%25(?P<zone>.*))?\](?::[0-9]*)?")
 _PORT = re.compile(r"[0-9]*")
+# A URL may have a comma in it, so one divides two only where the next begins.
+_BETWEEN_URLS = re.compile(rf"(?<![\s,;])[\s,;]++(?=(?:{'|'.join(_SCHEMES)}):/|$)", re.IGNORECASE)
+
+
+def split_stores(text: str) -> list[str]:
+    """The URLs that a person typed, with commas, spaces or new lines between them."""
+    return [url.strip() for line in text.splitlines() for url in _BETWEEN_URLS.split(line) if url.strip()]
 
 
 def validate_store(store: str, field: str) -> None:

@@ -1,9 +1,11 @@
-"""A Go template's structure: closed actions and balanced blocks. Brokers judge fields and functions."""
+"""Path templates, which are Go's. One that Gazette refuses makes every Go client's listing fail."""
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from journals.spec.errors import SpecError, show
+from journals.spec.template_fields import is_known_to_work
 
 _FIELD = "fragment.path_postfix_template"
 _LITERAL = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`"""
@@ -18,13 +20,31 @@ _BRANCHING = ("if", "range", "with")
 _BLOCKS = (*_BRANCHING, "block", "define")
 
 
+@lru_cache(maxsize=128)
+def check_template(template: str, *, broker_judges: bool = True) -> None:
+    """For a well-formed template that is newly set. An unusual form is left to a broker, or refused."""
+    actions = list(_actions(template))
+    # A block may skip an action, or change what `.` stands for.
+    doubtful = [action for action in actions if _keywords(action)[0] in _BLOCKS]
+    try:
+        doubtful = doubtful or [action for action in actions if not is_known_to_work(action)]
+    except SpecError as error:
+        raise SpecError(f"{show(template)} would fail: {error.problem}", field=_FIELD) from None
+    if doubtful and not broker_judges:
+        raise SpecError(
+            f"the action {show(doubtful[0])} cannot be checked in a region with no broker; "
+            "expected text, field chains, methods with literal arguments, or printf",
+            field=_FIELD,
+        )
+
+
 def validate_template(template: str) -> None:
+    """The structure alone, which every stored template has: closed actions and balanced blocks."""
     if "\0" in template:
         raise _error(template, "no NUL character")
     may_branch: list[bool] = []  # For each open block, whether an `else` may still come.
     for action in _actions(template):
-        words = _KEYWORDS.match(action)
-        keyword, following = words.groups() if words else ("", "")
+        keyword, following = _keywords(action)
         if keyword in _BLOCKS:
             may_branch.append(keyword in _BRANCHING)
         elif keyword == "else":
@@ -39,6 +59,10 @@ def validate_template(template: str) -> None:
         raise _error(template, "an {{ end }} for each block")
 
 
+def _keywords(action: str) -> tuple[str, str]:
+    return _KEYWORDS.findall(action)[0]
+
+
 def _actions(template: str) -> Iterator[str]:
     """The text inside each action but the comments."""
     start = template.find("{{")
@@ -49,7 +73,7 @@ def _actions(template: str) -> Iterator[str]:
                 template, f"the action at character {start + 1}, and its quotes or comment, to be closed"
             )
         if action["body"] is not None:
-            body = action["body"].strip()
+            body = action["body"].strip(" \t\r\n")
             if body in ("", "-", *_BLOCKS):
                 raise _error(template, f"a value in the action at character {start + 1}")
             unquoted = re.sub(_LITERAL, "", body)

@@ -118,8 +118,8 @@ def test_a_token_is_read_only_for_thirty_days_unless_told_otherwise(region):
         (["journals", "list", "-l", "env>3"], "selector"),
         (["journals", "list", "--region", "moon"], "no region 'moon'"),
         (["token", "grpc", "--ttl", "soon"], "--ttl"),
-        (["token", "grpc", "--selector", ""], "--selector is empty"),
-        (["token", "grpc", "--selector", "tenant="], "--allow-wildcard"),
+        (["token", "grpc", "--selector", ""], "is empty"),
+        (["token", "grpc", "--selector", "tenant="], "allow.*wildcard"),
         (["token", "grpc", "--region", ""], "--region is empty"),
     ],
 )

@@ -10,21 +10,6 @@ from journals.spec.validation import MAX_LABELS, MAX_SPEC_BYTES, validate_name, 
 from tests.spec.answers import rows, valid_spec
 
 TEMPLATE = "fragment.path_postfix_template"
-# Well formed, but wrong in a field, function or variable, which only a broker can tell.
-LEFT_TO_THE_BROKER = {
-    "{{ nil }}",
-    "{{ .name }}",
-    "{{ .Nope }}",
-    "{{ .Spool.Nope }}",
-    "{{ .Spool.FirstAppendTime.Format 5 }}",
-    '{{ .Spool.FirstAppendTime.Format "a" "b" }}',
-    "{{ .Spool.FirstAppendTime.Century }}",
-    "{{ index .LabelSet.Labels 0 }}",
-    "{{ .Name | upper }}",
-    "{{ $undefined }}",
-    '{{ template "other" }}',
-    "{{ .Suspend.Level }}",
-}
 
 
 def fault(spec):
@@ -38,9 +23,8 @@ def fault(spec):
 def test_specs_are_judged_as_gazette_judges_them():
     for row in rows("specs"):
         spec = JournalSpec.FromString(bytes.fromhex(row["spec_hex"]))
-        if row["field"] == TEMPLATE and spec.fragment.path_postfix_template in LEFT_TO_THE_BROKER:
-            assert fault(spec) != TEMPLATE
-        else:
+        # The rest of a template is judged only when it is set: see test_templates.
+        if row["field"] != TEMPLATE:
             assert fault(spec) == fault(spec) == row["field"], row  # The second answer comes from the caches.
 
 
