@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from journals.access import audit
 from journals.access.actors import Actor, Role
 from journals.catalog.locking import locked
 from journals.catalog.planning import chunks
@@ -65,4 +66,5 @@ def forget_claims(region: Region, name: str, *, actor: Actor) -> list[str]:
         if not (places := sorted(set(former.values_list("place", flat=True)))):
             raise NotFound(f"region {region} remembers no former folder of journal {show(name, 512)}")
         former.delete()
+        audit.record(actor, "store.forget", name, region=region, before={"folders": places})
     return places

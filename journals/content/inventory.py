@@ -45,7 +45,8 @@ def find_folders(
     region: Region, urls: Mapping[str, Sequence[str]]
 ) -> tuple[dict[str, list[Folder]], dict[str, list[str]]]:
     """For each journal, the folders that Almanac may look in, and why it may not look in the others."""
-    registry, folders, obstacles = Registry(region), defaultdict(list), defaultdict(list)
+    registry, obstacles = Registry(region), defaultdict(list)
+    folders: dict[str, list[Folder]] = {name: [] for name in urls}
     trusted = set(claims_of(region, urls).filter(trusted=True).values_list("journal", "place"))
     for name in urls:
         for url in urls[name]:
@@ -56,7 +57,7 @@ def find_folders(
             else:
                 if all(folder.place != other.place for other in folders[name]):
                     folders[name].append(folder)
-    return {name: folders[name] for name in urls}, dict(obstacles)
+    return folders, dict(obstacles)
 
 
 class Inventory:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.db.models import QuerySet
 
 from journals import clock
+from journals.access import audit
 from journals.access.actors import Actor, Role
 from journals.catalog.locking import locked
 from journals.errors import Forbidden, NotFound, Refused
@@ -23,6 +24,7 @@ from journals.stores.locations import FILES, Access, Location, is_plain, locate,
 if TYPE_CHECKING:
     from journals.stores.client import Bucket
 
+_AUDITED = ("url", "endpoint", "root", "keys_from")
 _REWRITER = {"find", "replace"}
 _S3_OPTIONS = {"endpoint", "region", "profile", "acl", "storageclass", "sse", "ssekmskeyid"}
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{0,30}")
@@ -105,6 +107,7 @@ def add_store(region: Region, url: str, *, actor: Actor, root: str = "", keys_fr
         _check_root(store)
         store.pk = Store.objects.filter(region=region, url=store.url).values_list("pk", flat=True).first()
         store.save()
+        audit.record(actor, "store.add", store.url, region=region, after=audit.facts_of(store, *_AUDITED))
     return store
 
 
@@ -125,7 +128,9 @@ def find_store(region: Region, url: str, *, actor: Actor) -> Store:
 def remove_store(store: Store, *, actor: Actor) -> None:
     """Almanac stops touching it. Its files stay."""
     actor.require(Role.ADMIN)
-    store.delete()
+    with locked(store.region) as region:
+        audit.record(actor, "store.remove", store.url, region=region, before=audit.facts_of(store, *_AUDITED))
+        store.delete()
 
 
 def _parse(url: str) -> Location:

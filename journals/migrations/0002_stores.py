@@ -1,5 +1,6 @@
 from datetime import timedelta
 from sys import intern
+from typing import Any
 
 import django.db.models.deletion
 from django.db import migrations, models
@@ -10,13 +11,13 @@ from journals.spec.journal_pb2 import JournalSpec
 from journals.stores.locations import locate
 
 
-def remember_folders_and_retentions(apps, schema_editor):
+def remember_folders_and_retentions(apps: Any, schema_editor: Any) -> None:
     """From the journals, and from as much history as there still is."""
     Journal, Change = apps.get_model("journals", "Journal"), apps.get_model("journals", "Change")
     Claim, Shortening = apps.get_model("journals", "Claim"), apps.get_model("journals", "Shortening")
     claims, shortenings, since = set(), [], timezone.now() - timedelta(days=1)
 
-    def claim(region, created, encoded):
+    def claim(region: int, created: int, encoded: bytes | None) -> float | None:
         spec = JournalSpec.FromString(bytes(encoded or b""))
         for url in spec.fragment.stores:
             claims.add((region, spec.name, created, intern(url), intern(spec.fragment.path_postfix_template)))

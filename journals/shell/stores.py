@@ -1,7 +1,12 @@
 """`stores …`."""
 
+from operator import attrgetter
+
+from django.core.management.base import CommandError
+
 from journals.content import registry
 from journals.content.claims import forget_claims
+from journals.content.orphans import find_orphans
 from journals.shell import options
 from journals.shell.command import Shell, Subcommands
 from journals.shell.printing import print_records
@@ -16,6 +21,7 @@ def register(subcommands: Subcommands) -> None:
     )
     options.add_output(subcommands.add("list", list_stores))
     subcommands.add("remove", remove).add_argument("url", metavar="URL")
+    options.add_output(subcommands.add("orphans", orphans))
     subcommands.add("forget", forget).add_argument("journal", metavar="JOURNAL")
 
 
@@ -39,6 +45,15 @@ def remove(shell: Shell) -> None:
     store = registry.find_store(shell.find_region(), shell.url, actor=shell.actor)
     registry.remove_store(store, actor=shell.actor)
     shell.out.write(f"Removed store {store} from region {shell.region}. Its files are untouched.")
+
+
+def orphans(shell: Shell) -> None:
+    """Report stored content whose journal no longer exists, largest first. It removes nothing."""
+    report = find_orphans(shell.find_region(), actor=shell.actor)
+    heading = "KIND JOURNAL FRAGMENTS BYTES NEWEST DELETED_BY DELETED_AT FOLDER"
+    print_records(shell, heading, map(attrgetter(*heading.lower().split()), report.found))
+    if report.problems:
+        raise CommandError("; ".join(report.problems))
 
 
 def forget(shell: Shell) -> None:

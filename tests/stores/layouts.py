@@ -1,12 +1,21 @@
 """Stores to plant fragments in, and journals that point at them."""
 
 import hashlib
+import json
 import os
 from datetime import timedelta
 from itertools import pairwise
 
 from journals import clock
+from journals.actions import erasing, pruning
+from journals.actions.orders import Order
+from journals.actions.pins import Pin
+from journals.actions.safeguards import Safeguards
+from journals.content import receipts
 from journals.content.registry import add_store
+from journals.models import PURGE, Action, Journal
+from journals.models.deleted import DeletedJournal
+from journals.models.receipt import Receipt
 from lifecycle.durations import parse_delay
 from tests.support.journals import TESTER, spec
 
@@ -75,3 +84,45 @@ class Cloud(Shelf):
 
     def paths(self):
         return self.s3.paths(self.name)
+
+
+def prune(region, *names, actor=TESTER, **details):
+    """Each journal's result and its detail. With no names, for all of the region's."""
+    journals = Journal.objects.named(region.pk, names) if names else Journal.objects.filter(region=region)
+    order = Order.by(actor, region, Action.PRUNE.value, **details)
+    return _ends(pruning.prune(region, {each.name: Pin(each.create_revision) for each in journals}, order))
+
+
+def erase(region, *names, actor=TESTER, **details):
+    """The last step of an erasure, for journals that have been deleted."""
+    deleted = DeletedJournal.objects.filter(region=region, name__in=names)
+    order = Order.by(actor, region, PURGE, **details)
+    return _ends(erasing.erase(region, {each.name: Pin(each.create_revision) for each in deleted}, order))
+
+
+def _ends(plan):
+    ends = {
+        name: f"{result}: {detail}".removesuffix(": ") for name, (result, detail) in plan.verdicts.items()
+    }
+    for name, problem in plan.problems.items():
+        ends[name] = f"{type(problem).__name__.lower()}: {str(problem).removeprefix(f'journal {name} ')}"
+    return ends
+
+
+def receipt():
+    """The newest one as it is downloaded, with its journals by name."""
+    document = json.loads("".join(receipts.as_json(Receipt.objects.first())))
+    return document | {"journals": {line.pop("journal"): line for line in document["journals"]}}
+
+
+def between_waves(monkeypatch, action, after=1):
+    """Do something once, in the pruning thread, when some waves of deletes have gone out."""
+    check, calls = Safeguards.check, []
+
+    def interrupted(self, *arguments):
+        calls.append(None)
+        if len(calls) == after + 1:
+            action()
+        return check(self, *arguments)
+
+    monkeypatch.setattr(Safeguards, "check", interrupted)

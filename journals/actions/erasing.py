@@ -1,0 +1,163 @@
+"""Removes every fragment of journals whose specs have gone, from every store that they have had."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from journals.actions.destroying import DONE, Survey, as_problem, destroy, open_ledger, plan_of
+from journals.actions.orders import Order
+from journals.actions.pins import Pins
+from journals.actions.safeguards import Halt, Safeguards
+from journals.catalog.locking import unlocked
+from journals.catalog.planning import stored_journals
+from journals.catalog.steps import Plan, Verdict, skipped
+from journals.content.claims import claims_of
+from journals.content.inventory import LAST_OFFSET, Inventory, find_folders
+from journals.content.ledger import OLD_VERSIONS, Ledger
+from journals.content.listing import Tick
+from journals.content.registry import Folder, connect
+from journals.errors import CatalogError, Forbidden, Refused, Unavailable
+from journals.models import Journal, Region, Result
+from journals.models.deleted import DeletedJournal
+from journals.spec.journal_pb2 import JournalSpec
+from journals.stores.errors import Unreachable
+from journals.stores.locations import Access
+
+# Each round lists, and removes what it finds. A journal is erased once a round finds nothing.
+ROUNDS = 3
+
+_DONE_BUT = Verdict(Result.DONE, "has had its fragments removed; the receipt says what remains")
+_VERSION_NOTES = {
+    True: OLD_VERSIONS + " of its files remain in {}/, which keeps versions",
+    None: OLD_VERSIONS + " of its files may remain in {}/, which does not say whether it keeps them",
+}
+
+
+def refusals(region: Region, names: Sequence[str]) -> dict[str, CatalogError]:
+    """Which of these journals must keep their specs, since their content could not be erased afterwards."""
+    urls = {journal.name: journal.spec.fragment.stores for journal in Journal.objects.named(region.pk, names)}
+    _, obstacles = find_folders(region, urls)
+    return {name: Refused(f"journal {name} {reasons[0]}") for name, reasons in obstacles.items()}
+
+
+@unlocked()
+def erase(region: Region, pins: Pins, order: Order) -> Plan:
+    """It calls stores, so it steps out of `exclusive`. One journal's problem stops no other."""
+    ledger = open_ledger(region, order, {name: pin.create_revision for name, pin in pins.items()})
+    ends: dict[str, Halt] = {}
+    for _ in range(ROUNDS):
+        if left := {name: pin for name, pin in pins.items() if name not in ends}:
+            ends |= _erase_once(region, left, order, ledger)
+    unending = {
+        name: Unavailable(f"journal {name} is still getting new files") for name in pins.keys() - ends
+    }
+    emptied = [name for name, end in ends.items() if end in (DONE, _DONE_BUT)]
+    DeletedJournal.with_replaced.filter(region=region, name__any_of=emptied).update(left_content=False)
+    return plan_of(ends | unending)
+
+
+def _erase_once(region: Region, pins: Pins, order: Order, ledger: Ledger) -> dict[str, Halt]:
+    """Returns how each journal ended, but for those that lost files and are to be listed again."""
+    safeguards = Safeguards(region, order)
+    with ExitStack() as stack:
+        try:
+            survey = stack.enter_context(surveying(region, pins, order, safeguards.tick))
+            versions = list(_versions(survey.inventory, list(survey.limits), safeguards.tick))
+        except CatalogError as problem:  # of the whole batch, while it was being listed
+            return dict.fromkeys(pins, problem)
+        for name, note in versions:
+            survey.notes[name].append(note)
+        removed = destroy(survey, ledger, safeguards, _objection, every_line=True)
+    for name in pins:
+        if name in survey.notes or ledger.has(name):
+            ledger.note(name, survey.notes[name])
+    ledger.save()
+    again = {name for name, each in removed.items() if each.is_complete}
+    return {
+        name: survey.halts.get(name) or (_DONE_BUT if ledger.has_notes(name) else DONE)
+        for name in pins
+        if name not in again
+    }
+
+
+def _objection(name: str, spec: JournalSpec | None) -> Halt | None:
+    return Refused(f"journal {name} exists again, and the files are now its own") if spec else None
+
+
+@contextmanager
+def surveying(
+    region: Region, pins: Pins, order: Order, tick: Tick, *, ahead: bool = False
+) -> Iterator[Survey]:
+    """With `ahead`, as if the journals that still exist had been deleted."""
+    problems = _refusals(region, pins, order, ahead)
+    folders, obstacles = _folders(region, {n: pin for n, pin in pins.items() if n not in problems}, order)
+    with Inventory(region, folders, tick) as inventory:
+        survey = Survey(inventory)
+        for name, problem in problems.items():
+            if isinstance(problem, Forbidden):
+                survey.halts[name] = problem
+            else:
+                survey.halt(name, problem)
+        for name in folders:
+            failure = inventory.failures.get(name)
+            if not isinstance(failure, Unreachable):  # what can be erased is, whatever else must stay
+                survey.limits[name] = LAST_OFFSET
+            survey.note_files_left(name)
+            if reason := inventory.doubt(name):
+                survey.halts[name] = Refused(f"journal {name} has files {reason}, which are left")
+            for reason in obstacles.get(name, ()):
+                survey.halt(name, Refused(f"journal {name} {reason}"))
+            if failure:
+                survey.halt(name, as_problem(name, failure))
+        yield survey
+
+
+def _refusals(region: Region, pins: Pins, order: Order, ahead: bool) -> dict[str, Halt]:
+    existing = stored_journals(region, list(pins))
+    deleted = {
+        each.name: each for each in DeletedJournal.objects.filter(region=region, name__any_of=list(pins))
+    }
+    problems = dict[str, Halt](refusals(region, list(existing)) if ahead else {})
+    for name, pin in pins.items():
+        journal = existing.get(name) or deleted.get(name)
+        if not journal or journal.create_revision != pin.create_revision:
+            problems[name] = skipped("has been deleted and created again")
+        elif order.scopes and not order.actor.reaches(region, name, journal.labels):
+            problems[name] = Forbidden(f"not authorized to erase journal {name}")
+        elif journal.is_held:
+            way_on = "release it" if name in existing else "restore and release it"
+            problems[name] = Refused(f"journal {name} is held; {way_on} before erasing it")
+        elif name in existing and not ahead:
+            problems[name] = skipped("has not been deleted")
+    return problems
+
+
+def _folders(
+    region: Region, pins: Pins, order: Order
+) -> tuple[dict[str, list[Folder]], dict[str, list[str]]]:
+    urls: dict[str, dict[str, None]] = {name: {} for name in pins}
+    earlier = defaultdict(set)
+    for name, created, url in claims_of(region, pins).values_list("journal", "create_revision", "url"):
+        # An earlier journal of the name may have been another team's.
+        if created == pins[name].create_revision or not order.scopes:
+            urls[name][url] = None
+        else:
+            earlier[name].add(url)
+    folders, obstacles = find_folders(region, {name: list(each) for name, each in urls.items()})
+    for name in earlier:
+        if earlier[name] - urls[name].keys():
+            reason = "had other stores under an earlier journal of its name, which grants may not reach"
+            obstacles.setdefault(name, []).append(reason)
+    return folders, obstacles
+
+
+def _versions(inventory: Inventory, names: Sequence[str], tick: Tick) -> Iterator[tuple[str, str]]:
+    """Only a file that is still there tells whether its bucket keeps versions, and the newest knows best."""
+    files: dict[Access, list[tuple[float, str, str]]] = defaultdict(list)
+    for name in names:
+        for access, path, modified in inventory.newest_files(name):
+            files[access].append((modified, path, name))
+    for access, each in files.items():
+        tick()
+        if (answer := connect(access).keeps_versions(max(each)[1])) in _VERSION_NOTES:
+            yield from ((name, _VERSION_NOTES[answer].format(access.bucket)) for _, _, name in each)

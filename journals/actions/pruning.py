@@ -1,0 +1,139 @@
+"""Removes the fragments that are past their journal's retention."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import datetime
+
+from django.dispatch import Signal
+
+from journals.actions.destroying import DONE, Survey, as_problem, destroy, open_ledger, plan_of
+from journals.actions.inputs import time_text
+from journals.actions.orders import Order
+from journals.actions.pins import Pins, pinned
+from journals.actions.safeguards import HELD, Halt, Safeguards
+from journals.catalog.locking import locked, unlocked
+from journals.catalog.planning import stored_journals
+from journals.catalog.steps import Plan, Verdict, already, skipped
+from journals.content.inventory import Inventory, find_folders
+from journals.content.listing import Tick
+from journals.content.retention import expired_through, retentions, seconds_of
+from journals.errors import CatalogError, Forbidden, Refused, Unavailable
+from journals.models import Journal, JournalState, Region
+from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
+
+# Sent under the region's lock with `region`, `order` and `size`, before that many bytes go.
+# A receiver that returns a CatalogError keeps them.
+removing = Signal()
+
+_NO_RETENTION = skipped("has no retention, and so keeps everything")
+_NO_STORE = skipped("has no store")
+_NOTHING = already("has nothing to prune")
+
+
+@unlocked()
+def prune(region: Region, pins: Pins, order: Order) -> Plan:
+    """It calls stores, so it steps out of `exclusive`. One journal's problem stops no other."""
+    safeguards, journals = Safeguards(region, order), stored_journals(region, list(pins))
+
+    def admit(size: int) -> CatalogError | None:
+        with locked(region) as current:
+            answers = removing.send(Region, region=current, order=order, size=size)
+        return next((answer for _, answer in answers if isinstance(answer, CatalogError)), None)
+
+    with ExitStack() as stack:
+        try:
+            survey = stack.enter_context(surveying(region, pins, order, safeguards.tick, journals))
+        except CatalogError as problem:  # of the whole batch, while it was being listed
+            return Plan(problems=dict.fromkeys(pins, problem))
+        ledger = open_ledger(region, order, {name: pin.create_revision for name, pin in pins.items()})
+        destroy(survey, ledger, safeguards, lambda name, spec: _objection(journals[name], spec), admit)
+    ends = dict.fromkeys(pins, DONE) | survey.halts
+    for name in pins:
+        if name in survey.notes or ledger.has(name):
+            ledger.note(name, survey.notes[name])
+        if ends[name] == _NOTHING and ledger.has_removed(name):  # an earlier attempt did it all
+            ends[name] = DONE
+    ledger.save()
+    return plan_of(ends)
+
+
+def _objection(surveyed: Journal, spec: JournalSpec | None) -> Halt | None:
+    old = surveyed.spec
+    is_same = spec and (spec.fragment, spec.labels) == (old.fragment, old.labels)
+    if spec and is_same and spec.suspend.offset >= old.suspend.offset:
+        return None
+    return Unavailable(f"journal {surveyed} has changed since its files were listed")
+
+
+@contextmanager
+def surveying(
+    region: Region, pins: Pins, order: Order, tick: Tick, journals: dict[str, Journal] | None = None
+) -> Iterator[Survey]:
+    if journals is None:
+        journals = stored_journals(region, list(pins))
+    halts = _exemptions(region, pins, order, journals)
+    wanted = {name: journals[name].spec.fragment.stores for name in pins if name not in halts}
+    folders, obstacles = find_folders(region, wanted)
+    # Pruning only some of a journal's stores could leave a gap.
+    halts |= {name: Refused(f"journal {name} {reasons[0]}") for name, reasons in obstacles.items()}
+    retention = retentions(region, [journals[name] for name in wanted if name not in halts])
+    for name, (seconds, until) in retention.items():
+        if until and seconds == math.inf:
+            halts[name] = _waiting(until)
+    with Inventory(region, {name: folders[name] for name in wanted if name not in halts}, tick) as found:
+        survey = Survey(found)
+        for name, halt in halts.items():
+            if isinstance(halt, Forbidden) or halt in (_NO_RETENTION, _NO_STORE):
+                survey.halts[name] = halt  # nothing for a receipt to repeat, night after night
+            else:
+                survey.halt(name, halt)
+        for name in found.folders:
+            if name in found.failures:
+                survey.halt(name, as_problem(name, found.failures[name]))
+                continue
+            survey.limits[name] = expired_through(found, journals[name], retention[name].seconds)
+            survey.note_files_left(name)
+            if not found.amount(name, survey.limits[name]).fragments:
+                survey.halts[name] = _nothing_to_prune(found, name, retention[name].until)
+        yield survey
+
+
+def _exemptions(region: Region, pins: Pins, order: Order, journals: dict[str, Journal]) -> dict[str, Halt]:
+    def rule(journal: Journal) -> Verdict | None:
+        if order.scopes and not order.actor.reaches(region, journal.name, journal.labels):
+            raise Forbidden(f"not authorized to prune journal {journal}")
+        return exemption(journal)
+
+    decide, halts = pinned(pins, rule), dict[str, Halt]()
+    for name in pins:
+        try:
+            if isinstance(verdict := decide(name, journals.get(name)), Verdict):
+                halts[name] = verdict
+        except CatalogError as problem:
+            halts[name] = problem.with_traceback(None)
+    return halts
+
+
+def exemption(journal: Journal) -> Verdict | None:
+    """Why the journal is not pruned, as far as its spec tells."""
+    if journal.is_held:
+        return HELD
+    if any(name == CONTENT_TYPE and value.lower().startswith(RECOVERY_LOG) for name, value in journal.labels):
+        return skipped("is a recovery log, whose old fragments its shard may need")
+    if journal.state == JournalState.PENDING:
+        return skipped("is pending")
+    if seconds_of(spec := journal.spec) == math.inf:
+        return _NO_RETENTION
+    return None if spec.fragment.stores else _NO_STORE
+
+
+def _waiting(until: datetime) -> Verdict:
+    return skipped(f"has a new retention, which takes effect at {time_text(until)}")
+
+
+def _nothing_to_prune(inventory: Inventory, name: str, until: datetime | None) -> Verdict:
+    if reason := inventory.doubt(name):
+        return skipped(f"has files {reason}, which are left")
+    return _waiting(until) if until else _NOTHING
