@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from journals.admin import charts
 from journals.admin.navigation import DASHBOARD
 from journals.admin.pages import Page, Routes, view
-from journals.catalog.browsing import Search, capped_count, state_counts
+from journals.catalog.browsing import Search, Tally, capped_count, state_counts
 from journals.catalog.linked.links import link_status
 from journals.control import upcoming
 from journals.control.pausing import is_paused
@@ -17,6 +17,7 @@ from journals.policies import list_policies
 
 DAYS = 30
 RECENT_OPERATIONS = 5
+RECENT_HOLDS = 5
 _STATES = JournalState.values[::-1]
 
 
@@ -25,6 +26,7 @@ def dashboard(page: Page) -> HttpResponse:
     regions = [_summary(page, region) for region in page.regions]
     policies = list_policies(actor=page.actor)
     operations = list_operations(actor=page.actor).exclude(state="previewed")
+    holds = [(each["region"], journal) for each in regions for journal in each["holds"]]
     return page.render(
         "dashboard",
         regions=regions,
@@ -32,12 +34,19 @@ def dashboard(page: Page) -> HttpResponse:
         chart=charts.by_day(upcoming.due_by_day(upcoming.list_timers(actor=page.actor), DAYS)),
         operations=operations.select_related("region")[:RECENT_OPERATIONS],
         paused_policies=policies.exclude(paused_reason="").select_related("region"),
+        held=sum(region["held"] for region in regions),
+        holds=sorted(holds, key=lambda hold: hold[1].held_at, reverse=True)[:RECENT_HOLDS],
         troubled=[region for region in regions if region["is_troubled"]],
     )
 
 
 def _summary(page: Page, region: Region) -> dict[str, Any]:
-    counts = state_counts(Search(region, page.actor))
+    search = Search(region, page.actor)
+    counts = state_counts(search)
+    holds = search.journals.exclude(held_at=None).order_by("-held_at", "name")
+    held = holds.count()
+    waits = search.journals.filter(state=JournalState.DELETING).exclude(waiting_since=None)
+    waiting = capped_count(waits) if counts[JournalState.DELETING] else Tally(0)
     timers = upcoming.list_timers(actor=page.actor, region=region)
     overdue, failed = capped_count(upcoming.overdue(timers)), capped_count(timers.failed())
     link, paused = link_status(region) if region.is_linked else None, is_paused(region)
@@ -49,7 +58,11 @@ def _summary(page: Page, region: Region) -> dict[str, Any]:
         "failed": failed,
         "link": link,
         "paused": paused,
-        "is_troubled": overdue.number or failed.number or paused or (link and link.detail),
+        "held": held,
+        "holds": holds[:RECENT_HOLDS] if held else [],
+        "waiting": waiting,
+        "longest_wait": waiting.number and waits.order_by("waiting_since").first(),
+        "is_troubled": overdue.number or failed.number or waiting.number or paused or (link and link.detail),
     }
 
 

@@ -1,21 +1,25 @@
-"""A region's changes, and restoring a journal to one of them."""
+"""A region's changes and deleted journals, and restoring a journal from them."""
 
 from django import forms
 from django.http import HttpResponse
 
 from journals.access.actors import Role
 from journals.admin.fields import Parsed, reason_field, text_field
-from journals.admin.navigation import HISTORY, encode_query
+from journals.admin.navigation import DELETED, HISTORY, encode_query
 from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.admin.paging import paginate
 from journals.catalog import history
-from journals.catalog.history_search import KINDS, HistorySearch, summarize
+from journals.catalog.deleted import list_deleted
+from journals.catalog.history_search import KINDS, HistorySearch, name_contains, summarize
+from journals.errors import Conflict
 from journals.models import Change
 from journals.spec.selectors import EVERYTHING, parse_selector
 from journals.templatetags.almanac import diff_list, differences
 
 
-class ReasonForm(forms.Form):
+class RestoreForm(forms.Form):
+    # The journal's revision as the page showed it, or 0 if it did not exist.
+    expected_revision = forms.IntegerField(min_value=0, widget=forms.HiddenInput)
     reason = reason_field()
 
 
@@ -42,7 +46,8 @@ def change_list(page: Page) -> HttpResponse:
     changes = search.changes.filter(revision=revision) if revision else search.changes
     if journal or revision:
         window = paginate(page, changes, "-revision", "-id")
-        return page.render("history", search=search, window=window, **context)
+        gone = journal and list_deleted(page.region, actor=page.actor).filter(name=journal).first()
+        return page.render("history", search=search, window=window, gone=gone, **context)
     window = paginate(page, changes.values_list("revision", named=True).distinct(), "-revision")
     revisions = summarize(changes, [row.revision for row in window.rows])
     return page.render("history", search=search, window=window, revisions=revisions, **context)
@@ -60,13 +65,26 @@ def restore(page: Page) -> HttpResponse:
     name, revision = page.query("journal"), page.number("revision")
     if before := page.number("before"):
         revision = before - 1
-    form = ReasonForm(page.posted)
+    form, is_outdated = RestoreForm(page.posted), False
     if form.is_valid():
         with errors_shown_on(form):
-            history.restore(page.region, name, revision, actor=page.actor, **form.cleaned_data)
-            return page.done(f"Journal {name} is restored.", "journal_by_name", name=name)
+            try:
+                history.restore(page.region, name, revision, actor=page.actor, **form.cleaned_data)
+                return page.done(f"Journal {name} is restored.", "journal_by_name", name=name)
+            except Conflict:
+                is_outdated = True
     plan = history.restore(page.region, name, revision, actor=page.actor, preview=True)
-    return page.render("restore", "Restore", name=name, form=form, plan=plan)
+    step = next(iter(plan.steps), None)
+    return page.render(
+        "restore", "Restore", name=name, revision=revision, form=form, step=step, is_outdated=is_outdated
+    )
+
+
+@view(DELETED)
+def deleted_list(page: Page) -> HttpResponse:
+    name = page.query("name")
+    gone = list_deleted(page.region, actor=page.actor).filter(name_contains("name", name))
+    return page.render("deleted", name=name, window=paginate(page, gone, "-revision", "-id"))
 
 
 PAGES: Routes = {
@@ -74,5 +92,6 @@ PAGES: Routes = {
         ("", change_list, "journals_change_changelist"),
         ("<int:pk>/diff/", diff, "change_diff"),
         ("restore/", restore, "restore"),
+        ("deleted/", deleted_list, "deleted_journals"),
     ],
 }

@@ -3,16 +3,19 @@
 from typing import Any, Self
 
 from django import forms
+from django.core.exceptions import NON_FIELD_ERRORS
 from google.protobuf.duration_pb2 import Duration
 
 from journals.admin.editing import rebase
-from journals.admin.fields import Parsed, lines_field, reason_field, text_field
+from journals.admin.fields import Parsed, code_box, lines_field, reason_field, text_field
+from journals.errors import ContentLeft
 from journals.models import Journal
 from journals.spec.documents import spec_from_dict
 from journals.spec.edits import MAX_REVISION, Edit
 from journals.spec.journal_pb2 import SNAPPY, CompressionCodec, JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
 from journals.spec.sizes import format_size, parse_size
+from journals.spec.stores import split_stores
 from lifecycle.durations import format_duration, format_go_duration, parse_duration
 
 NEW_SPEC = JournalSpec(
@@ -69,8 +72,12 @@ class SpecForm(forms.Form):
     compression_codec = forms.ChoiceField(
         label="Compression", choices=[(name, name) for name, number in CompressionCodec.items() if number]
     )
-    stores = lines_field(
-        str, "s3://bucket/path/", rows=2, help_text="One URL on each line. New fragments go to the first."
+    stores = Parsed(
+        split_stores,
+        "s3://bucket/path/",
+        required=False,
+        widget=code_box(2),
+        help_text="One URL on each line. New fragments go to the first.",
     )
     retention = Parsed(
         _duration,
@@ -84,6 +91,18 @@ class SpecForm(forms.Form):
         required=False, strip=False, widget=forms.Textarea({"rows": 1, "class": "mono one-line"})
     )
     reason = reason_field()
+    # Offered once a save has been refused for it.
+    reuses_content = forms.BooleanField(
+        label="Let this journal serve the deleted journal's content to its readers", required=False
+    )
+
+    @property
+    def asks_to_reuse(self) -> bool:
+        return self.has_error(NON_FIELD_ERRORS, ContentLeft.__name__) or bool(self["reuses_content"].data)
+
+    def options(self) -> dict[str, Any]:
+        """For the function that saves it."""
+        return {name: value for name in ("reason", "reuses_content") if (value := self.cleaned_data[name])}
 
     def spec(self, name: str) -> JournalSpec:
         values = self.cleaned_data
@@ -121,6 +140,12 @@ class JournalForm(SpecForm):
     def clean_opened(self) -> dict[str, Any]:
         opened = self.cleaned_data["opened"]
         return opened if isinstance(opened, dict) else {}
+
+    def clean(self) -> None:
+        """A stored URL that contains a comma stays one URL unless its box is edited."""
+        lines = self.data.get("stores", "").splitlines()
+        if "\n".join(lines) == self.cleaned_data.get("opened", {}).get("stores"):
+            self.cleaned_data["stores"] = lines
 
     def edit(self) -> Edit:
         name = self.cleaned_data["name"]

@@ -13,10 +13,11 @@ from journals.admin.search import with_label
 from journals.catalog.applying import apply, plan_apply
 from journals.catalog.history import list_changes
 from journals.catalog.reads import find_journal, select
+from journals.catalog.steps import Draft
 from journals.control.explaining import explain
 from journals.control.scheduling import create_pending
 from journals.errors import Conflict, NotFound
-from journals.models import Journal
+from journals.models import Journal, JournalState
 from journals.spec.journal_pb2 import JournalSpec, Route
 from journals.spec.selectors import EVERYTHING
 from journals.spec.trees import write_tree
@@ -40,21 +41,20 @@ def add(page: Page) -> HttpResponse:
     form = NewJournalForm(page.posted, initial={**texts_of(spec), "name": like})
     if form.is_valid():
         with errors_shown_on(form):
-            name, after, reason = (form.cleaned_data[key] for key in ("name", "after", "reason"))
+            name, after = form.cleaned_data["name"], form.cleaned_data["after"]
             if after or form.cleaned_data["pending"]:
-                create_pending(page.region, form.spec(name), actor=page.actor, after=after, reason=reason)
+                create_pending(page.region, form.spec(name), actor=page.actor, after=after, **form.options())
             else:
-                apply(page.region, [form.edit()], actor=page.actor, reason=reason)
+                apply(page.region, [form.edit()], actor=page.actor, **form.options())
             return page.done(f"Journal {name} is created.", "journal_by_name", name=name)
     return page.render("journal_add", "New journal", form=form)
 
 
 def _copy_of(journal: Journal) -> JournalSpec:
     """A freeze is something done to one journal, so a copy starts with the flags from before it."""
-    spec = journal.spec
-    for flags in [journal.flags_before_delete]:
-        if flags is not None:
-            spec.flags = flags
+    spec = Draft.spared(journal).spec
+    if journal.flags_before_freeze is not None:
+        spec.flags = journal.flags_before_freeze
     return spec
 
 
@@ -68,7 +68,7 @@ def change(page: Page, pk: int) -> HttpResponse:
     if form.is_valid():
         with errors_shown_on(form):
             try:
-                plan = apply(page.region, [form.edit()], actor=page.actor, reason=form.cleaned_data["reason"])
+                plan = apply(page.region, [form.edit()], actor=page.actor, **form.options())
             except Conflict:
                 return _show_conflict(page, name, form)
             message = f"Saved as revision {plan.revision}." if plan.steps else "Nothing was changed."
@@ -105,6 +105,7 @@ def _show(page: Page, name: str, journal: Journal | None, form: JournalForm, **c
         spec = journal.spec
         context |= {
             "actions": ACTIONS,
+            "is_deleting": journal.state == JournalState.DELETING,
             "labels": [
                 (label, value, page.url(JOURNALS.route, selector=with_label(EVERYTHING, label, value).text))
                 for label, value in journal.labels

@@ -1,5 +1,6 @@
 """The admin's sections, and addresses that stay within a region."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -28,27 +29,31 @@ JOURNALS = Section("Journals", "library_books", "journals_journal_changelist")
 SELECTORS = Section("Saved selectors", "bookmarks", "journals_selector_changelist")
 IMPORT = Section("Import YAML", "upload_file", "import")
 HISTORY = Section("History", "history", "journals_change_changelist")
+DELETED = Section("Deleted journals", "restore_from_trash", "deleted_journals")
 UPCOMING = Section("Upcoming", "schedule", "upcoming")
 OPERATIONS = Section("Operations", "stacks", "journals_operation_changelist")
 POLICIES = Section("Policies", "policy", "journals_policy_changelist")
 STANDARDS = Section("Standards", "rule", "journals_standard_changelist")
 RECEIPTS = Section("Receipts", "receipt_long", "journals_receipt_changelist")
 STORES = Section("Stores", "database", "journals_store_changelist")
+AUTHORS = Section("Authors", "assignment_ind", "authors", by_region=False)
+NOTIFICATIONS = Section("Notifications", "notifications", "journals_route_changelist")
+AUDIT = Section("Audit log", "fact_check", "journals_auditentry_changelist", Role.ADMIN, by_region=False)
 REGIONS = Section("Regions", "public", "journals_region_changelist", by_region=False)
-TOKENS = Section("API tokens", "key", "tokens", by_region=False)
+TOKENS = Section("Tokens", "key", "tokens", by_region=False)
+SCHEDULER = Section("Scheduler", "timer", "lifecycle_transition_changelist", Role.ADMIN, by_region=False)
 
 _GROUPS = {
     "": [DASHBOARD],
-    "Catalog": [JOURNALS, SELECTORS, IMPORT, STANDARDS, HISTORY],
-    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES, RECEIPTS],
-    "Settings": [
-        REGIONS,
-        STORES,
+    "Catalog": [JOURNALS, SELECTORS, IMPORT, STANDARDS, HISTORY, DELETED],
+    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES, RECEIPTS, AUTHORS],
+    "Settings": [REGIONS, STORES, NOTIFICATIONS, SCHEDULER],
+    "Access": [
         TOKENS,
         Section("Users", "person", "auth_user_changelist", Role.ADMIN, by_region=False),
         Section("Groups", "group", "auth_group_changelist", Role.ADMIN, by_region=False),
         Section("Grants", "lock_open", "journals_grant_changelist", Role.ADMIN, by_region=False),
-        Section("Scheduler", "timer", "lifecycle_transition_changelist", Role.ADMIN, by_region=False),
+        AUDIT,
     ],
 }
 
@@ -95,7 +100,9 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         active = section == current if current else request.path.startswith(address(section.route))
         return {"title": section.title, "icon": section.icon, "link": link, "active": active}
 
-    return [
-        {"title": title, "items": [item(section) for section in sections if is_offered(section)]}
-        for title, sections in _GROUPS.items()
-    ]
+    groups = {title: list(map(item, filter(is_offered, sections))) for title, sections in _GROUPS.items()}
+    with suppress(NoReverseMatch):  # a project that embeds the admin may leave out the API
+        groups["Access"].append(
+            {"title": "REST API", "icon": "api", "link": reverse("api:docs"), "active": False}
+        )
+    return [{"title": title, "items": items} for title, items in groups.items()]

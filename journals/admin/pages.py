@@ -7,7 +7,7 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.forms import BaseForm
@@ -256,7 +256,7 @@ def errors_shown_on(form: BaseForm) -> Iterator[None]:
         else:
             form.add_error(None, sentence(error))
     except CatalogError as error:
-        form.add_error(None, sentence(error))
+        form.add_error(None, ValidationError(sentence(error), code=type(error).__name__))
 
 
 def download(yaml: str, filename: str) -> HttpResponse:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from django.db.models import Count, Min, Q, QuerySet
 from django.db.models.functions import Lower
+from django.db.models.lookups import Contains
 
 from journals.access.actors import Actor, Scope
 from journals.catalog.history import list_changes
@@ -27,6 +28,11 @@ KINDS: dict[str, Q] = {
     for action in [*Action.values, UNDELETE, UNDO, "restore"]
     if action != Action.DELETE
 }
+
+
+def name_contains(field: str, part: str) -> Q:
+    """Both databases lower only ASCII letters in a name, and so does bytes.lower."""
+    return Q(Contains(Lower(field), part.encode().lower().decode())) if part else Q()
 
 
 @dataclass(frozen=True)
@@ -51,14 +57,11 @@ class HistorySearch:
             # What a selector finds is what someone limited to it would see.
             matcher = replace(self.actor, scopes=(Scope(None, self.selector),))
             changes &= list_changes(actor=matcher, region=self.region, journal=self.journal)
-        if self.name_part:
-            part = self.name_part.encode().lower().decode()  # ASCII only, as both databases do
-            changes = changes.alias(lowered=Lower("journal")).filter(lowered__contains=part)
         if self.by:
             changes = changes.filter(actor__icontains=self.by)
         if self.kind and self.kind not in KINDS:
             raise SpecError(f"{show(self.kind)} is not allowed; expected {', '.join(KINDS)}", field="kind")
-        return changes.filter(KINDS.get(self.kind, Q()))
+        return changes.filter(name_contains("journal", self.name_part), KINDS.get(self.kind, Q()))
 
     @property
     def is_narrowed(self) -> bool:

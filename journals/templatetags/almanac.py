@@ -9,9 +9,8 @@ from django.utils.safestring import mark_safe
 from journals import clock
 from journals.actions.inputs import delay_text
 from journals.catalog.browsing import Tally
-from journals.spec.diff import FieldChange, diff_specs
-from journals.spec.sizes import format_size, rough_size
-from lifecycle.durations import format_duration, parse_go_duration
+from journals.spec.diff import FieldChange, diff_specs, in_units
+from journals.spec.sizes import rough_size
 
 register = template.Library()
 
@@ -78,23 +77,15 @@ def diff_list(diff: list[FieldChange]) -> str:
     """Built here, since in a template it would be most of the time of a page of history."""
 
     def side(tag: str, text: str, field: str) -> str:
-        return text and f"<{tag}>{escape(_in_units(text, field))}</{tag}>"
+        return text and f"<{tag}>{escape(in_units(field, text))}</{tag}>"
 
     def row(change: FieldChange) -> str:
         before, after = side("del", change.before, change.field), side("ins", change.after, change.field)
-        return f"<dt>{escape(change.field)}</dt><dd>{before} {after}</dd>"
+        risk = change.risk and f' <span class="risk">{escape(change.risk)}</span>'
+        return f"<dt>{escape(change.field)}</dt><dd>{before} {after}{risk}</dd>"
 
     rows = "".join(map(row, diff))
     return rows and mark_safe(f'<dl class="diff">{rows}</dl>')
-
-
-def _in_units(text: str, field: str) -> str:
-    """One side of a diff, in the units of the journal form."""
-    if field in ("fragment.length", "max_append_rate"):
-        return format_size(int(text))
-    if field in ("fragment.retention", "fragment.flush_interval", "fragment.refresh_interval"):
-        return format_duration(parse_go_duration(text))
-    return text
 
 
 @register.filter

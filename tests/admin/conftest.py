@@ -1,3 +1,4 @@
+import re
 from html import unescape
 
 import pytest
@@ -24,6 +25,14 @@ def signed_in(role, selector=None, name=None):
 
 def text_of(response):
     return " ".join(unescape(strip_tags(response.text)).split())
+
+
+def hidden_fields(response):
+    """What the page's forms would send without being touched."""
+    fields = {}
+    for name, value in re.findall(r'<input type="hidden" name="(\w+)" value="(.*?)"', response.text):
+        fields.setdefault(name, []).append(unescape(value))
+    return fields
 
 
 @pytest.fixture

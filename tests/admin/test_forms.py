@@ -1,8 +1,6 @@
 """What the server does for every form and address."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
-from html import unescape
 from threading import Event
 
 import pytest
@@ -18,7 +16,7 @@ from journals.admin.navigation import DASHBOARD
 from journals.admin.pages import Page, errors_shown_on
 from journals.catalog.regions import add_region
 from journals.models import Change
-from tests.admin.conftest import JOURNALS, text_of
+from tests.admin.conftest import JOURNALS, hidden_fields, text_of
 from tests.admin.test_journal_page import values
 
 ADD = f"{JOURNALS}add/"
@@ -76,9 +74,7 @@ def test_an_answer_is_only_to_the_question_that_was_shown(operator):
         return Page(request, DASHBOARD).ask(question, "Exempt")
 
     asked = ask({"timer": ["1", "2"]}, "Exempt 2 journals?")
-    answer = {}
-    for name, value in re.findall(r'<input type="hidden" name="(\w+)" value="(.*?)">', asked.text):
-        answer.setdefault(name, []).append(unescape(value))
+    answer = hidden_fields(asked)
     assert answer["timer"] == ["1", "2"]
     assert ask(answer, "Exempt 2 journals?") is None
     assert "Exempt 3 journals?" in text_of(ask(answer, "Exempt 3 journals?"))
@@ -92,7 +88,7 @@ def test_a_parameter_given_twice_is_refused(operator):
 def test_the_region_is_kept_through_pages_that_have_none(administrator):
     add_region("eu")
     page = administrator.get(f"{JOURNALS}?region=eu")
-    for title in "Dashboard", "Regions", "API tokens", "Users", "Journals":
+    for title in "Dashboard", "Regions", "Tokens", "Users", "Journals":
         [link] = [
             item["link"]
             for group in page.context["sidebar_navigation"]

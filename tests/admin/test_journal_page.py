@@ -2,10 +2,11 @@ import pytest
 from django.db import connection
 
 from journals.admin import journal_page
+from journals.control.scheduling import schedule
 from journals.models import Change, Journal
 from journals.spec.journal_pb2 import Route
 from tests.admin.conftest import JOURNALS, signed_in, text_of
-from tests.support.journals import put, remove, spec
+from tests.support.journals import TESTER, put, remove, spec
 
 NAME = "shop/orders"
 
@@ -24,7 +25,7 @@ def opened(client):
 def test_a_form_saved_unchanged_changes_nothing(region, operator):
     odd = spec(NAME, [("app", "a=b"), ("app", "c"), ("bare", "")])
     odd.flags, odd.max_append_rate, odd.fragment.length = odd.O_RDWR, 1_000_001, 1025
-    odd.fragment.stores.extend(["s3://one/", "gs://two/"])
+    odd.fragment.stores.extend(["s3://one/", "gs://two/a,s3://b/"])
     odd.fragment.retention.FromNanoseconds(86_400_000_000_001)
     odd.fragment.path_postfix_template = ' {{ "x" }}\ny '
     odd.suspend.level, odd.suspend.offset = odd.Suspend.FULL, 1000
@@ -103,7 +104,9 @@ def test_a_deleted_journal_is_found_in_history_and_restored(region, operator):
     put(region, spec(NAME, env="qa"))
     revision = remove(region, NAME)
     assert "Deleted" in operator.get(f"{JOURNALS}named/", {"name": NAME}, follow=True).text
-    operator.post(f"/admin/journals/change/restore/?journal={NAME}&revision={revision}")
+    operator.post(
+        f"/admin/journals/change/restore/?journal={NAME}&revision={revision}", {"expected_revision": 0}
+    )
     assert Journal.objects.get().labels == (("env", "qa"),)
 
 
@@ -127,3 +130,33 @@ def test_a_new_journal_can_wait_for_activation(operator):
     form = values(operator.get(f"{JOURNALS}add/")) | {"name": NAME, "pending": "on"}
     operator.post(f"{JOURNALS}add/", form)
     assert Journal.objects.get().state == "pending"
+
+
+def test_a_hold_is_explained_and_is_no_line_of_the_form(region, operator):
+    put(region, spec(NAME, env="qa"))
+    schedule(region, "hold", actor=TESTER, journal=NAME, reason="case 17")
+    address, form = opened(operator)
+    assert form["labels"] == "env=qa"
+    assert "Nothing was changed" in operator.post(address, form, follow=True).text
+    for page in address, "/admin/":
+        text = text_of(operator.get(page))
+        assert "case 17" in text and "tester" in text
+
+
+@pytest.mark.parametrize("actions", [["hold"], ["delete"], ["freeze", "delete"]])
+def test_a_duplicate_has_nothing_of_what_was_done_to_its_original(actions, region, operator):
+    put(region, spec(NAME, env="qa"))
+    for action in actions:
+        schedule(region, action, actor=TESTER, journal=NAME)
+    operator.post(
+        f"{JOURNALS}add/", values(operator.get(f"{JOURNALS}add/?like={NAME}")) | {"name": "shop/copy"}
+    )
+    copy = Journal.objects.get(name="shop/copy")
+    assert (copy.spec, copy.state, copy.is_held) == (spec("shop/copy", env="qa"), "active", False)
+
+
+def test_stores_may_be_separated_by_commas(region, operator):
+    put(region, spec(NAME))
+    address, form = opened(operator)
+    operator.post(address, form | {"stores": "s3://new/, s3://old/\r\ngs://older/"})
+    assert Journal.objects.get().spec.fragment.stores == ["s3://new/", "s3://old/", "gs://older/"]

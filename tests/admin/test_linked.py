@@ -1,9 +1,14 @@
 """The journal form and REST's writes, in a region that writes through to a cluster."""
 
-from tests.admin.conftest import JOURNALS, signed_in
+import re
+from html import unescape
+
+from journals.control.scheduling import schedule
+from tests.admin.conftest import JOURNALS, signed_in, text_of
 from tests.admin.test_journal_page import values
 from tests.api.client import Api
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
+from tests.support.journals import TESTER
 
 # ruff: noqa: F811
 
@@ -42,3 +47,30 @@ def test_rest_replaces_deletes_and_restores_on_the_cluster(fake, eu, gazette):
     assert gazette.specs() == {}
     api.post(f"{region}history/restore/", {"journal": one.name})
     assert gazette.specs()[one.name].max_append_rate == 4096
+
+
+def test_a_waiting_deletion_says_why_and_its_content_is_reused_only_with_consent(fake, eu, gazette, timeline):
+    operator, [one] = signed_in("operator"), gazette.create("one")
+    eu.sync()
+    gazette.append(one.name, b"old content")
+    with gazette.store_down():
+        schedule(eu.region, "delete", actor=TESTER, journal=one.name, grace="0s")
+        timeline.advance("1m")
+        journal = eu.journal(one.name)
+        for address in f"{JOURNALS}{journal.pk}/change/", "/admin/":
+            assert journal.wait_reason.lower() in text_of(operator.get(address)).lower()
+    fake.settle()
+    timeline.advance("10m")
+
+    add = f"{JOURNALS}add/?region=eu"
+    blank = operator.get(add)
+    assert "reuses_content" not in blank.text
+    form = values(blank) | {"name": one.name, "stores": "file:///", "replication": 1}
+    refused = operator.post(add, form)
+    assert 'name="reuses_content"' in refused.text and gazette.specs() == {}
+    [offer] = re.findall(r'href="([^"]*)">look at the deleted journal', refused.text)
+    assert "Its content was left in its stores. Restore" in text_of(
+        operator.get(unescape(offer), follow=True)
+    )
+    operator.post(add, form | {"reuses_content": "on"})
+    assert gazette.read(one.name) == b"old content"
