@@ -34,7 +34,9 @@ from journals.spec.scalars import read_integer
 from journals.spec.selectors import parse_selector
 
 # A journal that was read can be sent back as it is.
-_NOT_SPEC = frozenset({"state", "mod_revision", "create_revision", "route", "usage", "usage_unknown"})
+_NOT_SPEC = frozenset(
+    {"state", "mod_revision", "create_revision", "route", "hold", "wait_reason", "usage", "usage_unknown"}
+)
 # A proxy that compresses a response marks its ETag weak.
 _ETAG = re.compile(r'(?:W/)?("?)([1-9][0-9]{0,17})\1')
 _IF_MATCH = OpenApiParameter("If-Match", str, "header", description="The journal's ETag, or `*` for any.")
@@ -65,7 +67,15 @@ class UsageSerializer(serializers.Serializer):
     example = serializers.BooleanField(required=False, help_text="Only on the demo's made-up figures.")
 
 
+class HoldSerializer(serializers.Serializer):
+    by = serializers.CharField()
+    reason = serializers.CharField()
+    at = serializers.DateTimeField()
+
+
 class ShownJournalSerializer(JournalSerializer):
+    hold = HoldSerializer(allow_null=True, read_only=True)
+    wait_reason = serializers.CharField(allow_null=True, read_only=True, help_text="Why its removal waits.")
     usage = UsageSerializer(allow_null=True, read_only=True)
     usage_unknown = serializers.CharField(allow_null=True, read_only=True, help_text="Why `usage` is null.")
 

@@ -11,10 +11,9 @@ from journals.models import Journal, Label, Region
 from journals.models.usage import Reading, Sweep
 from journals.spec.conditions import LABEL, USAGE_FIELDS, Condition, Conditions, is_in_spec
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.labels import HOLD
 from lifecycle.durations import MICROSECOND
 
-HELD = Q(Exists(Label.objects.filter(journal_id=OuterRef("id"), name=HOLD)))
+HELD = Q(held_at__isnull=False)
 
 _LOOKUPS = {"=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 # A greater age is an earlier time.

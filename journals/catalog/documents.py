@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import QuerySet
@@ -15,7 +16,7 @@ from journals.spec.journal_pb2 import JournalSpec, Route
 def document_rows(journals: QuerySet[Journal]) -> QuerySet[Journal, Any]:
     """All that `journal_to_dict` needs, without the cost of model instances."""
     fields = ("id", "name", "encoded_spec", "state", "mod_revision", "create_revision", "encoded_route")
-    return journals.values_list(*fields, named=True)
+    return journals.values_list(*fields, "held_by", "hold_reason", "held_at", "wait_reason", named=True)
 
 
 def journal_to_dict(journal: Any) -> dict[str, Any]:
@@ -25,7 +26,17 @@ def journal_to_dict(journal: Any) -> dict[str, Any]:
     document["mod_revision"] = journal.mod_revision
     document["create_revision"] = journal.create_revision
     document["route"] = route_to_dict(journal.encoded_route) if journal.encoded_route else None
+    document["hold"] = journal.held_at and {
+        "by": journal.held_by or "",
+        "reason": journal.hold_reason or "",
+        "at": utc_text(journal.held_at),
+    }
+    document["wait_reason"] = journal.wait_reason
     return document
+
+
+def utc_text(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def json_lines(journals: QuerySet[Journal]) -> Iterator[str]:

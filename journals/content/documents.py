@@ -1,11 +1,10 @@
 """Journals as JSON together with their usage, for the shell and the REST API."""
 
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from journals.catalog.documents import journal_to_dict
+from journals.catalog.documents import journal_to_dict, utc_text
 from journals.content.shards import consumer_problem, shards_of
 from journals.content.usage import Unknown, Usage, usage_of_journals
 from journals.models import Journal, Region
@@ -54,7 +53,3 @@ def usage_document(region: Region, journal: Journal) -> dict[str, Any]:
         for shard in shards_of(region, [journal.name]).get(journal.name, ())
     ]
     return document | {"shards": shards, "shards_unknown": consumer_problem(region) or None}
-
-
-def utc_text(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from journals import clock
+from journals.catalog.documents import utc_text
 from journals.catalog.planning import chunks
-from journals.content.documents import utc_text
 from journals.content.measuring import ask_usage
 from journals.content.shards import STALE_AFTER, Shard, ask_consumers, consumer_problem, shards_of
 from journals.content.usage import PENDING, Unknown, Usage, usage_of

@@ -8,9 +8,9 @@ from typing import Any
 from django.core.management.base import CommandError
 from django.db.models import QuerySet
 
-from journals.catalog.documents import document_rows, yaml_tree
+from journals.catalog.documents import document_rows, utc_text, yaml_tree
 from journals.catalog.sorting import places, rows_at
-from journals.content.documents import documents, utc_text, with_usage
+from journals.content.documents import documents, with_usage
 from journals.content.usage import Unknown, Usage
 from journals.models import Change, Journal, Region
 from journals.models.usage import Sweep
@@ -73,6 +73,9 @@ def _table(region: Region, rows: Iterable[Any], shows_usage: bool, heading: bool
     lines = [("NAME", "STATE", "REVISION", "SIZE", "WRITTEN", "LABELS")] * heading
     for row, each in with_usage(region, rows):
         labels = _label_text(labels_of(JournalSpec.FromString(row.encoded_spec)))
+        labels += "  (held)" * bool(row.held_at) + (
+            f"  (waits: {row.wait_reason})" if row.wait_reason else ""
+        )
         lines.append((row.name, row.state, str(row.mod_revision), *_usage_cells(each), labels))
     width = max((len(line[0]) for line in lines), default=0)
     for name, state, revision, size, written, labels in lines:

@@ -45,6 +45,13 @@ def test_a_descending_sort_is_not_taken_for_an_option(demo, field):
     assert len(records("list", "--sort", f"-{field}")) == 19
 
 
+def test_a_hold_is_shown_and_can_be_asked_for(demo):
+    run("journals", "schedule", "scratch/load-test", "hold", "--reason", "audit")
+    [held] = records("list", "--where", "held=true")
+    assert (held["name"], held["hold"]["reason"], held["wait_reason"]) == ("scratch/load-test", "audit", None)
+    assert run("journals", "list")[0].count("(held)") == 1
+
+
 def test_a_field_in_a_selector_points_to_where(demo):
     assert "For the field, use --where" in run("journals", "list", "-l", "replication=1")[1]
 
