@@ -1,40 +1,54 @@
-"""A policy that is about to delete too much pauses itself. Everything here needs the region's lock."""
-
-import logging
+"""A policy that is about to destroy too much pauses itself. Everything here needs the region's lock."""
 
 from journals import clock
-from journals.actions import webhooks
-from journals.models import MatchState, Policy
-
-logger = logging.getLogger(__name__)
+from journals.models import Policy
+from journals.models.policy import PauseCause
+from journals.policies.pausing import pause
+from journals.policies.standings import Standing, having
 
 
 def due_now(policy: Policy) -> int:
-    return policy.matches.filter(state=MatchState.ARMED, due_at__lte=clock.now()).count()
+    return policy.matches.filter(having(Standing.DUE)).count()
 
 
-def admit(policy: Policy, count: int) -> bool:
-    """Whether the policy may begin `count` deletions. All that are due count, so a mistake deletes none."""
-    due, recent = max(count, due_now(policy)), sum(_last_hour(policy).values())
+def check_deletions(policy: Policy, count: int) -> None:
+    """Pause it unless it may begin `count` deletions. All that are due count, so a mistake deletes none."""
+    due, recent = max(count, due_now(policy)), _spent(policy)
     policy.allowance = min(policy.allowance, due)
+    policy.save(update_fields=["allowance"])
     if due > policy.allowance and recent + due - policy.allowance > policy.cap:
-        policy.paused_reason = (
-            f"it was about to delete {due:,} journal(s), after {recent:,} in the last hour, "
+        reason = (
+            f"it was about to {policy.action} {due:,} journal(s), after {recent:,} in the last hour, "
             f"and its cap is {policy.cap:,} an hour"
         )
-        logger.warning("policy.paused", extra={"policy": policy.name, "reason": policy.paused_reason})
-        webhooks.notify("policy.paused", policy.region, policy=policy.name, reason=policy.paused_reason)
-    policy.save(update_fields=["allowance", "paused_reason"])
-    return not policy.paused_reason
+        pause(policy, PauseCause.CAP, reason)
 
 
-def spend(policy_id: int, count: int) -> None:
-    if policy := Policy.objects.filter(pk=policy_id).first():
-        agreed, minute = min(count, policy.allowance), str(_minute())
-        policy.allowance -= agreed
-        policy.recent_deletions = recent = _last_hour(policy)
-        recent[minute] = recent.get(minute, 0) + count - agreed
-        policy.save(update_fields=["allowance", "recent_deletions"])
+def check_bytes(policy: Policy, size: int) -> None:
+    """Count the bytes that a prune is about to remove, or else pause it."""
+    recent = _spent(policy)
+    if size <= policy.allowance or recent + size - policy.allowance <= policy.byte_cap:
+        spend(policy, size)
+        return
+    policy.allowance = size  # which nothing can spend before a resume agrees to it
+    policy.save(update_fields=["allowance"])
+    reason = (
+        f"it was about to prune {size:,} bytes, after {recent:,} in the last hour, "
+        f"and its cap is {policy.byte_cap:,} an hour"
+    )
+    pause(policy, PauseCause.BYTE_CAP, reason)
+
+
+def spend(policy: Policy, amount: int) -> None:
+    agreed, minute = min(amount, policy.allowance), str(_minute())
+    policy.allowance -= agreed
+    policy.recent_deletions = recent = _last_hour(policy)
+    recent[minute] = recent.get(minute, 0) + amount - agreed
+    policy.save(update_fields=["allowance", "recent_deletions"])
+
+
+def _spent(policy: Policy) -> int:
+    return sum(_last_hour(policy).values())
 
 
 def _minute() -> int:

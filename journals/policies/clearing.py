@@ -1,25 +1,34 @@
-"""Whether a policy still stands by its timers when they come due, and what it makes of the result."""
+"""Whether a policy still stands by its action just before it is done, and what it makes of the result.
 
+Everything here runs inside `exclusive`.
+"""
+
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
+from journals import clock
 from journals.actions.orders import Order
+from journals.actions.outcomes import results_of
 from journals.actions.pins import Pin, Pins
 from journals.actions.timers import Run
-from journals.catalog.steps import Plan
-from journals.models import (
-    REMOVE,
-    Action,
-    MatchState,
-    Policy,
-    Region,
-)
+from journals.catalog.steps import Plan, Verdict, skipped
+from journals.models import REMOVE, Journal, MatchState, Policy, Region, Result
 from journals.policies import caps
-from journals.policies.deadlines import Planner
-from journals.policies.matching import Planners, mark, reconcile
+from journals.policies.calendars import plan_run
+from journals.policies.deadlines import Match, Planner
+from journals.policies.finding import stored_policy
+from journals.policies.holding import holds_to_come
+from journals.policies.matching import Planners
+from journals.policies.observing import Observations
+from journals.policies.pausing import check_author
+from journals.policies.reconciling import mark, plan_rechecks, reconcile
+from journals.policies.refusals import record_refusals
 from lifecycle.scheduler import Postpone
 
-WAIT_FOR_RESUME = timedelta(minutes=10)
+# A resume does not wait for this, and a hold drops the removal.
+WAIT_FOR_RESUME = WAIT_FOR_HOLD = timedelta(minutes=10)
+WAIT_FOR_DISUSE = timedelta(minutes=1)
 
 
 class Clearance(NamedTuple):
@@ -30,38 +39,144 @@ class Clearance(NamedTuple):
     waiting: dict[str, Exception]
 
 
+class _Look(NamedTuple):
+    planner: Planner
+    seen: Observations
+    matches: dict[str, tuple[Match, Journal]]
+
+
 def clear(region: Region, order: Order, run: Run) -> Clearance:
-    if not (policy := Policy.objects.filter(pk=order.policy_id or 0).first()):
+    """For timers that have come due."""
+    created = {name: timer.arguments["create_revision"] for name, timer in run.items()}
+    if not (look := _look_again(region, order, created)):
         return Clearance(order, {}, {})
-    pins = _still_planned(region, policy, run, order.action)
-    if order.action != REMOVE:
-        order = Planner(policy, region).order
-    if pins and order.action == Action.DELETE and not policy.paused_reason:
-        caps.admit(policy, len(pins))
-    if policy.paused_reason:  # resuming arms its timers again, but not its removals
-        wait = Postpone(WAIT_FOR_RESUME, f"policy {policy} is paused")
-        return Clearance(order, {}, dict.fromkeys(pins, wait) if order.action == REMOVE else {})
-    return Clearance(order, pins, {})
+    if order.action == REMOVE:
+        return _clear_removals(look, order)
+    if order.operation_id:
+        names = _due_in_a_run(look, order)
+    else:
+        order, names = look.planner.order, _still_armed(look, run)
+    obstacles = _obstacles(look.planner, names)
+    return Clearance(order, _pins(look, [name for name in names if name not in obstacles]), {})
+
+
+def clear_batch(region: Region, order: Order, pins: Pins) -> dict[str, Verdict]:
+    """For a batch of a recurring policy's run. Returns the journals to leave, and why."""
+    if not (look := _look_again(region, order, {name: pin.create_revision for name, pin in pins.items()})):
+        return dict.fromkeys(pins, skipped("its policy has been deleted"))
+    names = _due_in_a_run(look, order)
+    reasons = dict.fromkeys(pins.keys() - names, "is no longer due")
+    for name, (match, _) in look.matches.items():
+        if match.state == MatchState.WAITING:
+            reasons[name] = f"waits: {match.reason}"
+        elif match.state == MatchState.CANCELLED:
+            reasons[name] = "is exempt"
+    reasons |= {name: f"waits: {reason}" for name, reason in _obstacles(look.planner, names).items()}
+    return {name: skipped(reason) for name, reason in reasons.items()}
 
 
 def settle(order: Order, names: list[str], result: Plan) -> dict[str, Exception]:
     """After a policy's own action on these journals. Returns the timers to keep, with the reason."""
-    assert order.policy_id
-    mark(order.policy_id, names, MatchState.DONE)
-    if order.action == Action.DELETE:
-        caps.spend(order.policy_id, len(result.steps))
+    if not (policy := stored_policy(order.policy_id)):
+        return {}
+    results = results_of(result) if result.problems else {}
+    refused = {name: results[name][1] for name in names if results and results[name][0] == Result.REFUSED}
+    record_refusals(policy, refused)
+    if order.action != REMOVE:
+        recurs = policy.cron and not policy.deletes
+        state = MatchState.ARMED if recurs else MatchState.DONE
+        mark(policy.pk, [name for name in names if name not in refused], state)
+        if policy.deletes:
+            caps.spend(policy, len(result.steps))
     return {}
 
 
-def _still_planned(region: Region, policy: Policy, run: Run, action: str) -> dict[str, Pin]:
-    pins = {}
-    for (_, name), (match, journal) in reconcile(Planners(region, [policy]), list(run)).items():
-        arguments = run[name].arguments
-        if action == REMOVE:
-            stands = match.state == MatchState.DONE and policy.action == Action.DELETE
-        else:
-            due = match.due_at and match.due_at.timestamp()
-            stands = match.state == MatchState.ARMED and due == arguments["due"]
-        if stands and match.create_revision == arguments["create_revision"]:
-            pins[name] = Pin(journal.create_revision, journal.mod_revision)
-    return pins
+def _look_again(region: Region, order: Order, create_revisions: dict[str, int]) -> _Look | None:
+    names = list(create_revisions)
+    policy, seen = stored_policy(order.policy_id), Observations(region, names)
+    if policy and policy.enabled and not policy.paused_reason and region.is_linked:
+        planner = Planner(policy, region)
+        if planner.needs_usage or planner.quiet_for is not None:
+            seen.ask(planner.quiet_for)
+            asked_for, policy = planner.quiet_for, stored_policy(order.policy_id)
+            if policy and Planner(policy, region).quiet_for != asked_for:  # it was edited meanwhile
+                return _look_again(region, order, create_revisions)
+    if not policy:
+        return None
+    planners = Planners(region, [policy])
+    matches = {
+        name: (match, journal)
+        for (_, name), (match, journal) in reconcile(planners, names, seen=seen).items()
+        if match.create_revision == create_revisions[name]
+    }
+    return _Look(planners.by_id[policy.pk], seen, matches)
+
+
+def _still_armed(look: _Look, run: Run) -> list[str]:
+    return [
+        name
+        for name, (match, _) in look.matches.items()
+        if match.state == MatchState.ARMED
+        and not look.planner.policy.cron
+        and (match.due_at and match.due_at.timestamp()) == run[name].arguments["due"]
+    ]
+
+
+def _due_in_a_run(look: _Look, order: Order) -> list[str]:
+    """A run goes on with the order that it began with, so it ends if that has been edited."""
+    policy = look.planner.policy
+    if not policy.cron or (policy.action, policy.update) != (order.action, order.update):
+        return []
+    states = MatchState.ARMED, MatchState.REFUSED, MatchState.PAUSED
+    return [name for name, (match, _) in look.matches.items() if match.state in states and match.is_due()]
+
+
+def _pins(look: _Look, names: Sequence[str]) -> Pins:
+    journals = (look.matches[name][1] for name in names)
+    return {journal.name: Pin(journal.create_revision, journal.mod_revision) for journal in journals}
+
+
+def _obstacles(planner: Planner, names: list[str]) -> dict[str, str]:
+    """Why it may not yet act on some of the journals that are due. It remembers to come back to them."""
+    policy, obstacles = planner.policy, {}
+    if policy.deletes:
+        # Their timers go, since a timer that waited would keep the hold's from its turn.
+        obstacles, recheck_at = _coming_holds(planner.region, names), clock.now() + WAIT_FOR_HOLD
+        for reason in set(obstacles.values()):
+            waiting = [name for name in obstacles if obstacles[name] == reason]
+            mark(policy.pk, waiting, MatchState.WAITING, reason=reason, recheck_at=recheck_at)
+            plan_rechecks(planner.region, policy.pk, [recheck_at])
+    if not (names := [name for name in names if name not in obstacles]):
+        return obstacles
+    check_author(policy, names)
+    if policy.deletes and not policy.paused_reason:
+        caps.check_deletions(policy, len(names))
+    if policy.paused_reason:
+        mark(policy.pk, names, MatchState.PAUSED)
+        plan_run(policy, clock.now())  # for the rest of a run, once it is resumed
+        obstacles |= dict.fromkeys(names, _paused(policy))
+    return obstacles
+
+
+def _clear_removals(look: _Look, order: Order) -> Clearance:
+    planner, policy = look.planner, look.planner.policy
+    begun = [name for name, (match, _) in look.matches.items() if match.state == MatchState.DONE]
+    names = begun if policy.deletes else []
+    check_author(policy, names)
+    if policy.paused_reason:
+        return Clearance(order, {}, dict.fromkeys(names, Postpone(WAIT_FOR_RESUME, _paused(policy))))
+    waiting: dict[str, Exception] = {
+        name: Postpone(WAIT_FOR_HOLD, reason) for name, reason in _coming_holds(planner.region, names).items()
+    }
+    uses = {} if planner.quiet_for is None else look.seen.uses(planner.quiet_for)
+    waiting |= {name: Postpone(WAIT_FOR_DISUSE, uses[name].reason) for name in names if name in uses}
+    return Clearance(order, _pins(look, [name for name in names if name not in waiting]), waiting)
+
+
+def _coming_holds(region: Region, names: Sequence[str]) -> dict[str, str]:
+    holds = holds_to_come(region, names) if names else {}
+    return {name: f"policy {policy} is about to hold it" for name, policy in holds.items()}
+
+
+def _paused(policy: Policy) -> str:
+    return f"policy {policy} is paused"

@@ -1,39 +1,22 @@
 """Policies as YAML."""
 
-from typing import Any
-
 import yaml
 
 from journals.access.actors import Actor
-from journals.actions.inputs import delay_text, parse_name
 from journals.catalog.locking import locked
-from journals.models import Action, Policy, Region
-from journals.policies.managing import FIELDS, MISSING_SELECTOR, list_policies, save_policy
+from journals.models import Policy, Region
+from journals.policies.fields import FIELDS, MISSING_SELECTOR, policy_to_dict
+from journals.policies.finding import list_policies
+from journals.policies.managing import save_policy
+from journals.policies.names import composed, read_name
 from journals.policies.selectors import list_selectors, save_selector
 from journals.spec.errors import SpecError, show
 from journals.spec.yaml_loader import Mapping, load_yaml
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_POLICIES = 1000
-
-
-def policy_to_dict(policy: Policy) -> dict[str, Any]:
-    """The fields that apply to its action, as `save_policy` takes them."""
-    deletes = policy.action == Action.DELETE
-    fields = {
-        "name": policy.name,
-        "selector": policy.selector,
-        "saved_selector": policy.saved_selector and policy.saved_selector.name,
-        "action": policy.action,
-        "update": policy.update or None,
-        "after": delay_text(policy.after),
-        "since": policy.since,
-        "grace": None if policy.grace is None else delay_text(policy.grace),
-        "cap": policy.cap if deletes else None,
-        "allow_wildcard": policy.allow_wildcard or None,
-        "enabled": policy.enabled,
-    }
-    return {field: value for field, value in fields.items() if value is not None}
+# Each makes a policy act later or on less.
+NEVER_BLANK = ("after", "grace", "where", "cron", "quiet_for")
 
 
 def export_policies(region: Region, *, actor: Actor) -> str:
@@ -45,7 +28,7 @@ def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[
     """Create or replace every policy in the file, or none. Others stay as they are."""
     entries = _read(data)
     saved: dict[str, Policy] = {}
-    names = [str(entry.get("name")) for entry in entries]
+    names = [composed(str(entry.get("name"))) for entry in entries]
     with locked(region):
         existing = {policy.name: policy for policy in list_policies(actor=actor, region=region)}
         for entry in entries:
@@ -64,7 +47,7 @@ def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[
 def _import(
     region: Region, entry: Mapping, existing: dict[str, Policy], consenting: set[str], actor: Actor
 ) -> Policy:
-    for field in "after", "grace":  # as a template leaves it when its variable is unset
+    for field in NEVER_BLANK:  # as a template leaves it when its variable is unset
         if field in entry and not entry[field]:
             raise SpecError("is empty; give it a value, or leave it out", field=field)
     fields = dict.fromkeys(FIELDS) | entry
@@ -72,7 +55,7 @@ def _import(
         # An export holds the text too, so that it can be imported where the selector was never saved.
         text = fields["selector"]
         if isinstance(name, str) and isinstance(text, str):
-            known = list_selectors(actor=actor, region=region).filter(name=parse_name(name)).first()
+            known = list_selectors(actor=actor, region=region).filter(name=read_name(name)).first()
             save_selector(
                 region,
                 name,
@@ -83,7 +66,7 @@ def _import(
             )
     elif fields["selector"] is None:
         raise SpecError(MISSING_SELECTOR, field="selector")
-    return save_policy(region, fields, actor=actor, policy=existing.get(str(fields["name"])))
+    return save_policy(region, fields, actor=actor, policy=existing.get(composed(str(fields["name"]))))
 
 
 def _read(data: bytes | str) -> list[Mapping]:

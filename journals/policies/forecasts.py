@@ -12,9 +12,11 @@ from journals.actions.performing import rehearse
 from journals.actions.pins import Pin
 from journals.catalog.planning import CHUNK
 from journals.errors import Forbidden
-from journals.models import Action, Journal, MatchState, Policy
+from journals.models import Journal, MatchState, Policy
+from journals.policies.calendars import acts_at
 from journals.policies.deadlines import Match, Planner
 from journals.policies.matching import known_matches
+from journals.policies.observing import Observations
 from journals.spec.errors import SpecError, show
 
 MAX_DAYS = 3660
@@ -32,10 +34,13 @@ class Day:
 class Forecast:
     # Every day from today on, in UTC. What is overdue falls on today.
     days: list[Day]
+    # Not counting those that will match only as they age or stay idle, which the days do include.
     matched: int = 0
     due_now: int = 0
-    # Held, cancelled by an operator, or with no time in the label.
+    # Held, exempt, refused, or with no time in the label.
     blocked: int = 0
+    # In use, or of unknown usage.
+    waiting: int = 0
     # Due after the last day.
     later: int = 0
     pauses_on: date | None = None
@@ -50,15 +55,17 @@ def simulate(policy: Policy, days: int = 30, *, actor: Actor) -> Forecast:
     planner, now = Planner(policy, policy.region), clock.now()
     forecast = Forecast([Day(now.date() + timedelta(offset)) for offset in range(days + 1)])
     times, pins = [], dict[str, Pin]()
-    for journal, match in _matches(planner, now):
-        forecast.matched += 1
-        if match.state != MatchState.ARMED or not match.due_at:
-            forecast.blocked += match.state != MatchState.DONE
+    for journal, match, matches_yet in _matches(planner, now):
+        forecast.matched += matches_yet
+        if match.state not in (MatchState.ARMED, MatchState.PAUSED) or not match.due_at:
+            forecast.waiting += match.state == MatchState.WAITING
+            forecast.blocked += match.state not in (MatchState.DONE, MatchState.WAITING)
             continue
         if len(pins) < SAMPLE:
             pins[journal.name] = Pin(journal.create_revision)
-        forecast.due_now += match.due_at <= now
-        due_at = max(match.due_at, now)
+        due_at = acts_at(policy, now if match.state == MatchState.PAUSED else max(match.due_at, now))
+        forecast.due_now += due_at <= now
+        due_at = max(due_at, now)
         if (offset := (due_at.date() - now.date()).days) > days:
             forecast.later += 1
             continue
@@ -68,20 +75,24 @@ def simulate(policy: Policy, days: int = 30, *, actor: Actor) -> Forecast:
         if len(day.sample) < SAMPLE:
             day.sample.append(journal.name)
     forecast.sample = rehearse(policy.region, pins, planner.order)
-    if policy.action == Action.DELETE:
+    if policy.deletes:
         forecast.pauses_on = _first_day_over(policy.cap, sorted(times))
     return forecast
 
 
-def _matches(planner: Planner, now: datetime) -> Iterator[tuple[Journal, Match]]:
+def _matches(planner: Planner, now: datetime) -> Iterator[tuple[Journal, Match, bool]]:
+    """With whether each meets the conditions on time by now."""
     policy_id, position = planner.policy.pk, ""
     while journals := list(planner.journals().filter(name__gt=position)[:CHUNK]):
-        known = known_matches([policy_id], [journal.name for journal in journals]) if policy_id else {}
+        names = [journal.name for journal in journals]
+        known = known_matches([policy_id], names) if policy_id else {}
+        seen = Observations(planner.region, names)
         for journal in journals:
             old = known.get((policy_id, journal.name))
             if old and old.create_revision != journal.create_revision:
                 old = None
-            yield journal, planner.match(journal, old, old.matched_at if old else now)
+            if match := planner.match(journal, old, old.matched_at if old else now, seen):
+                yield journal, match, planner.matches_yet(journal, seen)
         position = journals[-1].name
 
 

@@ -1,16 +1,19 @@
 """Selectors saved under a name. A policy that uses one follows its edits."""
 
 from collections.abc import Collection
+from copy import copy
 
 from django.db.models import QuerySet
 
+from journals.access import audit
 from journals.access.actors import Actor, Role
 from journals.access.authors import covers, require_control, scopes_of, visible
-from journals.actions.inputs import parse_name
 from journals.catalog.locking import locked
 from journals.errors import Forbidden, NotFound, Refused
 from journals.models import Region, Selector
-from journals.policies.managing import check_consent, store_edit
+from journals.policies.fields import check_consent
+from journals.policies.managing import store_edit
+from journals.policies.names import composed, read_name
 from journals.spec.errors import SpecError, show
 from journals.spec.selectors import parse_selector
 
@@ -22,7 +25,8 @@ def list_selectors(*, actor: Actor, region: Region | None = None) -> QuerySet[Se
 
 
 def find_selector(region: Region, name: str, *, actor: Actor) -> Selector:
-    if name.isprintable() and (saved := list_selectors(actor=actor, region=region).filter(name=name).first()):
+    selectors = list_selectors(actor=actor, region=region)
+    if name.isprintable() and (saved := selectors.filter(name=composed(name)).first()):
         return saved
     raise NotFound(f"region {region} has no saved selector {show(name)}")
 
@@ -39,7 +43,7 @@ def save_selector(
 ) -> Selector:
     """`consenting` names the policies that may follow it to a new wildcard."""
     actor.require(Role.OPERATOR)
-    name, text = parse_name(name), parse_selector(text).text
+    name, text = read_name(name), parse_selector(text).text
     if len(description) > MAX_DESCRIPTION_LENGTH or not "".join(description.split()).isprintable():
         raise SpecError(
             f"must be printable text of at most {MAX_DESCRIPTION_LENGTH} characters", field="description"
@@ -48,12 +52,16 @@ def save_selector(
         saved = Selector.objects.filter(region=region, name=name).first()
         if saved and not (replace and covers(actor, region, saved.scopes)):
             raise Refused(f"region {region} already has a saved selector {show(name)}")
+        before = saved and _facts(saved)
         saved = saved or Selector(
             region=region, name=name, author=actor.name, scopes=scopes_of(actor, region)
         )
         saved.text, saved.description = text, description
         saved.save()
-        for policy in saved.policies.exclude(selector=text):
+        verb = "selector.edit" if before else "selector.add"
+        audit.record(actor, verb, saved, region=region, before=before, after=_facts(saved))
+        for old in saved.policies.exclude(selector=text):
+            policy = copy(old)
             if not covers(actor, region, policy.scopes):
                 raise Forbidden(f"a policy that reaches further than {actor.name} does uses this selector")
             policy.selector = text
@@ -62,7 +70,7 @@ def save_selector(
                 check_consent(policy)
             except SpecError as error:
                 raise SpecError(f"policy {policy} uses it, and {error.problem}", field="selector") from None
-            store_edit(policy)
+            store_edit(old, policy, actor=actor)
     return saved
 
 
@@ -71,4 +79,9 @@ def delete_selector(saved: Selector, *, actor: Actor) -> None:
     with locked(saved.region):
         if count := saved.policies.count():
             raise Refused(f"saved selector {saved} is used by {count} of the region's policies")
+        audit.record(actor, "selector.remove", saved, region=saved.region, before=_facts(saved))
         saved.delete()
+
+
+def _facts(saved: Selector) -> dict[str, str]:
+    return {"selector": saved.text, "description": saved.description}

@@ -9,15 +9,17 @@ from django.dispatch import receiver
 
 from journals import clock
 from journals.access.authors import stand_in
-from journals.actions import timers
+from journals.actions import deletion, timers
 from journals.catalog.locking import locked
-from journals.catalog.planning import chunks
 from journals.catalog.reads import select
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import stored
 from journals.clock import chores, scheduler
-from journals.models import REMOVE, UNDELETE, UNDO, Action, Change, JournalState, Policy, Region, Result
-from journals.policies.matching import Pair, Planners, exempt, reconcile
+from journals.models import DELETIONS, RESTORE, UNDO, Action, Change, MatchState, Policy, Region
+from journals.policies.exemptions import exempt
+from journals.policies.fields import FIELDS
+from journals.policies.matching import Pair, Planners
+from journals.policies.reconciling import mark, reconcile
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import labels_of
 from journals.spec.selectors import Selector, parse_selector
@@ -27,52 +29,45 @@ FOLLOW = "follow"
 REPLAN = "replan"
 BATCH = 2000
 
-# These change nothing that a policy looks at.
-_UNSEEN = frozenset({Action.FREEZE, Action.UNFREEZE, Action.SUSPEND, Action.RESUME})
+# These change nothing that a policy looks at, unless it has conditions.
+_ON_STATE = frozenset({Action.FREEZE, Action.UNFREEZE, Action.SUSPEND, Action.RESUME})
 
 
 @receiver(stored)
 def on_stored(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> None:
     """Runs inside every write, so it leaves the policies' work to a worker."""
-    for chunk in chunks([step for step in steps if not step.after or _leaves_grace(step)]):
-        _drop_moot_timers(region, chunk, cause)
-    if cause.action not in _UNSEEN and _has_policies(region):
-        if cause.action in ("restore", UNDO):
-            _spare_restored(region, [step.name for step in steps if not step.before])
+    called_off = deletion.end_timers(region, steps, cause)
+    if cause.action != Action.HOLD:  # a hold puts a policy off only until its release
+        exempt(((t.policy_id, t.journal) for t in called_off), by=cause.actor.name, reason=cause.reason)
+    if cause.policy_id:  # with the removal's timer, which on a link can fire before the action is settled
+        mark(cause.policy_id, [s.name for s in steps if s.after and s.after.sets_removal], MatchState.DONE)
+    if _has_policies(region, with_conditions=cause.action in _ON_STATE):
+        if cause.action in (RESTORE, UNDO):
+            _spare_restored(region, [step.name for step in steps if not step.before], cause)
         # Writes of the same half second are followed together.
         now = clock.now()
         _follow_later(region, region.revision, 0, now + timedelta(microseconds=-now.microsecond % 500_000))
 
 
-def _has_policies(region: Region) -> bool:
+def _has_policies(region: Region, *, with_conditions: bool) -> bool:
+    wanted = "enabled AND \"where\" <> ''" if with_conditions else "enabled"
     with connection.cursor() as cursor:  # the ORM would take longer to build this than the database to run it
         cursor.execute(
-            f"SELECT 1 FROM {Policy._meta.db_table} WHERE region_id = %s AND enabled LIMIT 1", [region.pk]
+            f"SELECT 1 FROM {Policy._meta.db_table} WHERE region_id = %s AND {wanted} LIMIT 1", [region.pk]
         )
         return cursor.fetchone() is not None
 
 
-def _spare_restored(region: Region, names: Sequence[str]) -> None:
-    """Bringing a journal back is an operator's cancel of any policy that would delete it again at once."""
-    planners = Planners(region, Policy.objects.filter(region=region, enabled=True, action=Action.DELETE))
-    standing, now = reconcile(planners, names), clock.now()
-    overdue = [pair for pair, (match, _) in standing.items() if match.due_at and match.due_at <= now]
-    exempt(overdue)
+def _spare_restored(region: Region, names: Sequence[str], cause: Cause) -> None:
+    """Bringing a journal back exempts it from any policy that would, or might, delete it again at once."""
+    standing = reconcile(Planners.enabled(region, *DELETIONS), names)
+    overdue = [
+        pair
+        for pair, (match, _) in standing.items()
+        if match.is_due() or (match.state == MatchState.WAITING and not match.due_at)
+    ]
+    exempt(overdue, by=cause.actor.name, reason=cause.reason or "it was brought back")
     scheduler.cancel_many(timers.key_of(region, name, timers.policy_slot(pk)) for pk, name in overdue)
-
-
-def _leaves_grace(step: Step) -> bool:
-    return bool(step.before and step.after and step.before.state == JournalState.DELETING != step.after.state)
-
-
-def _drop_moot_timers(region: Region, steps: Sequence[Step], cause: Cause) -> None:
-    gone = {step.name for step in steps if not step.after}
-    found = timers.timers_of(region, [step.name for step in steps])
-    timers.drop([timer for timer in found if timer.journal in gone], "has been deleted", Result.SKIPPED)
-    ended = [timer for timer in found if timer.journal not in gone and timer.action in (REMOVE, UNDELETE)]
-    timers.drop(ended, "")
-    if cause.action != Action.HOLD:  # a hold puts a policy off only until its release
-        exempt((timer.policy_id, timer.journal) for timer in ended if timer.action == REMOVE)
 
 
 def _follow_later(region: Region, revision: int, after_id: int, moment: datetime) -> None:
@@ -103,12 +98,12 @@ def follow(region: Region, transitions: list[Transition]) -> None:
         last_id, last_revision = changes[-1][:2]
         for revision, start in [
             (last_revision, last_id),
-            *(mark for mark in later if mark[0] > last_revision),
+            *(each for each in later if each[0] > last_revision),
         ]:
             _follow_later(region, revision, start, clock.now())
     # Writers wait while the lock is held, so all that can be is worked out first.
     enabled = Policy.objects.filter(region=region, enabled=True)
-    settings = enabled.values_list("pk", "name", "selector", "generation", "after", "since", "grace")
+    settings = enabled.values_list("pk", "generation", "paused_reason", *FIELDS)
     before, planners = list(settings), Planners(region, enabled)
     entered = _entries(planners, changes)
     with locked(region):
@@ -122,11 +117,11 @@ def _entries(planners: Planners, changes: list[tuple[Any, ...]]) -> dict[Pair, d
     """When each journal last began to match each policy."""
 
     def applying(name: str, encoded: bytes | None, state: str) -> set[int]:
-        return (
-            planners.applying_to(name, labels_of(JournalSpec.FromString(encoded)), state)
-            if encoded
-            else set()
-        )
+        if not encoded:
+            return set()
+        spec = JournalSpec.FromString(encoded)
+        selected = planners.applying_to(name, labels_of(spec), state)
+        return {pk for pk in selected if planners.by_id[pk].conditions.accept_change(spec, state)}
 
     entered = {}
     for _, _, name, at, before, state_before, after, state_after in changes:
@@ -136,15 +131,15 @@ def _entries(planners: Planners, changes: list[tuple[Any, ...]]) -> dict[Pair, d
     return entered
 
 
-def replan(policy: Policy, position: str = "") -> None:
+def replan(policy: Policy, position: str = "", *, rearm: bool = True) -> None:
     """Plan a batch of an edited policy's journals and leave the rest to a worker. Needs the region's lock."""
-    if position := replan_batch(policy, position):
+    if position := replan_batch(policy, position, rearm=rearm):
         # A new key each time, so that an edit never waits for a worker. Passes that overlap do no harm.
-        key = f"{REPLAN}/{policy.pk}/{position}"
-        chores.at(key, clock.now(), REPLAN, {"policy": policy.pk, "position": position})
+        key = f"{REPLAN}/{policy.pk}/{rearm:d}/{position}"
+        chores.at(key, clock.now(), REPLAN, {"policy": policy.pk, "position": position, "rearm": rearm})
 
 
-def replan_batch(policy: Policy, position: str) -> str:
+def replan_batch(policy: Policy, position: str, *, rearm: bool = True) -> str:
     """The name to go on from, or blank at the end."""
     known = policy.matches.filter(journal__gt=position).order_by("journal")
     names = set(known.values_list("journal", flat=True)[:BATCH])
@@ -154,5 +149,5 @@ def replan_batch(policy: Policy, position: str) -> str:
         matching = select(policy.region, wider, actor=stand_in("", policy.scopes))
         names.update(matching.filter(name__gt=position).values_list("name", flat=True)[:BATCH])
     batch = sorted(names)[:BATCH]
-    reconcile(Planners(policy.region, [policy]), batch, rearm=True)
+    reconcile(Planners(policy.region, [policy]), batch, rearm=rearm)
     return batch[-1] if len(batch) == BATCH else ""

@@ -11,6 +11,7 @@ from journals.control.cancelling import cancel
 from journals.control.explaining import explain
 from journals.control.pausing import is_paused, pause_region
 from journals.control.scheduling import create_pending
+from journals.control.upcoming import list_timers, run_now
 from journals.errors import Refused
 from journals.models import Journal, Policy, PolicyMatch
 from journals.policies import build_policy, delete_policy, resume_policy, save_policy, set_enabled
@@ -175,10 +176,8 @@ def test_an_operators_cancel_is_not_armed_again(region, timeline, when):
     for fields in {"after": "2d"}, {"enabled": False}, {"enabled": True}:
         edit(policy, **fields)
     timeline.advance("9d")
-    assert (state(NAME), explain(region, NAME, actor=TESTER)[0].obstacle) == (
-        "active",
-        "an operator cancelled it",
-    )
+    assert state(NAME) == "active"
+    assert "cancelled it" in explain(region, NAME, actor=TESTER)[0].obstacle
 
     remove(region, NAME)
     put(region, spec(NAME, env="dev"))
@@ -248,7 +247,7 @@ def test_a_policy_about_to_pass_its_cap_deletes_nothing_until_it_is_resumed(regi
     policy.refresh_from_db()
     assert (policy.status, Journal.objects.count()) == ("paused", 11)
     assert "about to delete 10" in policy.paused_reason
-    assert explain(region, "acme/part-000", actor=TESTER)[0].obstacle == "the policy is paused"
+    assert explain(region, "acme/part-000", actor=TESTER)[0].obstacle.startswith("the policy is paused")
 
     resume_policy(policy, actor=TESTER)
     timeline.settle()
@@ -341,3 +340,55 @@ def test_a_removed_region_leaves_nothing_for_a_new_one_of_its_name(timeline):
     remove(region, *names)
     remove_region(region)
     assert (scheduler.pending_count(), chores.pending_count(), is_paused(add_region("eu"))) == (0, 0, False)
+
+
+@pytest.mark.parametrize(("since", "after"), [("created", "7d"), ("modified", "7d"), ("label:ttl", "0s")])
+def test_time_spent_pending_does_not_count(region, timeline, since, after):
+    add_policy(region, selector="env=dev", action="delete", after=after, since=since, grace="0s")
+    create_pending(region, spec("shop/new", env="dev", ttl="7d"), actor=TESTER, after="30d")
+    for delay, expected in ("36d", "active"), ("1d", "gone"):
+        timeline.advance(delay)
+        assert state("shop/new") == expected
+
+
+def test_enabling_a_policy_again_leaves_the_journals_that_it_had_finished_with(region, timeline):
+    policy = add_policy(region, selector="env=qa", action="freeze")
+    timeline.settle()
+    act(region, "unfreeze", NAME)
+    set_enabled(policy, False, actor=TESTER)
+    put(region, spec("shop/new", env="qa"))
+    timeline.advance("1d")
+    set_enabled(policy, True, actor=TESTER)
+    timeline.advance("1d")
+    assert (state(NAME), state("shop/new")) == ("active", "frozen")
+
+
+def test_resuming_runs_the_removals_that_the_pause_kept_waiting(region, timeline):
+    policy = add_policy(region, selector="env=qa", action="delete", grace="30m", cap=1)
+    timeline.advance("1m")
+    put(region, spec("shop/new", env="qa"))
+    timeline.advance("30m")
+    assert (state(NAME), state("shop/new")) == ("deleting", "active")
+    resume_policy(policy, actor=TESTER)
+    timeline.settle()
+    assert (state(NAME), state("shop/new")) == ("gone", "deleting")
+
+
+def test_resuming_goes_on_with_the_timers_that_an_operator_had_hurried(region, timeline):
+    names = add_tenant(region, "acme", 5)
+    policy = add_policy(region, selector="tenant=acme", action="delete", after="9d", grace="0s", cap=1)
+    timeline.settle()
+    run_now([timer for timer in list_timers(actor=TESTER) if timer.journal in names[:2]], actor=TESTER)
+    timeline.advance("1h")
+    assert states("acme") == {"active"}
+    assert resume_policy(policy, actor=TESTER).allowance == 2
+    timeline.settle()
+    assert [state(name) for name in names] == ["gone"] * 2 + ["active"] * 3
+
+
+def test_a_refused_action_shows_in_explain(region, timeline):
+    act(region, "delete", NAME, grace="9d")
+    add_policy(region, selector="env=qa", action="freeze")
+    timeline.settle()
+    obstacles = [step.obstacle for step in explain(region, NAME, actor=TESTER)]
+    assert obstacles == ["refused: is being deleted; cancel that first", ""]
