@@ -90,6 +90,14 @@ class FakeBroker(FakeServer):
             self._unstored = [(due + 3 * self.store_seconds, *rest) for due, *rest in self._unstored]
         self.restart()
 
+    def lose_unstored(self):
+        """Every broker that had unstored content dies, and those that take over know only the stores."""
+        with self._changed:
+            self._unstored = []
+            self._replicas = {
+                name: Replica(self.journals[name].spec, self._stores) for name in self._replicas
+            }
+
     def store_down(self):
         self._stores.is_down = True
 
