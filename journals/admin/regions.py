@@ -11,10 +11,14 @@ from journals.admin.editing import EditForm
 from journals.admin.navigation import REGIONS
 from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.catalog.browsing import Search, capped_count
-from journals.catalog.linked.links import accept_link, link_status, retry_link
-from journals.catalog.regions import add_region, edit_region, remove_region
+from journals.catalog.linked.links import accept_link, guards_own_journals, link_status, retry_link
+from journals.catalog.locking import locked
+from journals.catalog.regions import add_region, edit_region, remove_consumers, remove_region
+from journals.content.shards import problem_of
+from journals.content.usage import sweep_note
 from journals.control.pausing import is_paused, pause_region, resume_region
 from journals.models import DEFAULT_REGION, Region
+from journals.models.usage import Sweep
 
 
 class LinkForm(EditForm):
@@ -46,28 +50,48 @@ def add(page: Page) -> HttpResponse:
     form = NewRegionForm(page.posted, {})
     if form.is_valid():
         with errors_shown_on(form):
-            return page.done(f"Region {add_region(**form.cleaned_data)} is added.", REGIONS.route)
+            return page.done(
+                f"Region {add_region(**form.cleaned_data, actor=page.actor)} is added.", REGIONS.route
+            )
     return page.render("form", "New region", form=form, submit="Add region")
 
 
 @view(REGIONS, post=Role.ADMIN)
 def change(page: Page, pk: int) -> HttpResponse:
     region = found(visible_regions(page.actor), pk)
-    form = LinkForm(page.posted, {name: getattr(region, name) for name in LinkForm.base_fields})
+    form = LinkForm(page.posted, _values(region))
     form.fields["gazette_address"].disabled = bool(region.keys_from)
     if form.is_valid():
-        with errors_shown_on(form):
-            edit_region(region, **{name: form.cleaned_data[name] for name in form.changed_data})
+        with errors_shown_on(form), locked(region) as current:
+            form.require_unchanged(_values(current))
+            edit_region(
+                current, **{name: form.cleaned_data[name] for name in form.changed_data}, actor=page.actor
+            )
             return page.done(f"Region {region} is saved.", "journals_region_change", pk)
     return page.render(
         "region",
         region.name,
         region=region,
         form=form,
-        link=link_status(region),
+        link=(link := link_status(region)),
+        can_retry=link and not guards_own_journals(link),
+        can_pause=page.can_operate and page.actor.reaches_all_of(region),
+        usage_note=sweep_note(region, Sweep.objects.of(region)),
+        consumers=[(each, problem_of(each)) for each in region.consumers.all()] if region.is_linked else [],
         paused=is_paused(region),
         removable=region.name != DEFAULT_REGION,
     )
+
+
+def _values(region: Region) -> dict[str, object]:
+    return {name: getattr(region, name) for name in LinkForm.base_fields}
+
+
+@view(REGIONS, get=None, post=Role.ADMIN)
+def remove_consumer(page: Page, pk: int) -> HttpResponse:
+    region, address = found(visible_regions(page.actor), pk), page.request.POST.get("consumer", "")
+    remove_consumers(region, [address], actor=page.actor)
+    return page.done(f"Consumer {address} is removed.", "journals_region_change", pk)
 
 
 def _button(role: Role, outcome: str, act: Callable[[Page, Region], object]) -> Callable[..., HttpResponse]:
@@ -86,7 +110,7 @@ pause = _button(
 resume = _button(Role.OPERATOR, "Lifecycle runs in {}.", lambda page, it: resume_region(it, actor=page.actor))
 accept = _button(Role.ADMIN, "Region {} will take the cluster's journals.", lambda _, it: accept_link(it))
 retry = _button(Role.ADMIN, "Region {} will look at its cluster again.", lambda _, it: retry_link(it))
-remove = _button(Role.ADMIN, "Region {} is removed.", lambda _, it: remove_region(it))
+remove = _button(Role.ADMIN, "Region {} is removed.", lambda page, it: remove_region(it, actor=page.actor))
 
 
 PAGES: Routes = {
@@ -98,6 +122,7 @@ PAGES: Routes = {
         ("<int:pk>/resume/", resume, "resume_region"),
         ("<int:pk>/accept/", accept, "accept_link"),
         ("<int:pk>/retry/", retry, "retry_link"),
+        ("<int:pk>/consumers/remove/", remove_consumer, "remove_consumer"),
         ("<int:pk>/delete/", remove, "journals_region_delete"),
     ],
 }

@@ -90,7 +90,14 @@ class WriteQuery(Strict):
     reason = reason_field()
 
 
-class CreateQuery(WriteQuery, TimingFields):
+class PutQuery(WriteQuery):
+    reuse_content = serializers.BooleanField(
+        default=False,
+        help_text="Create it although a deleted journal of that name left content in its store.",
+    )
+
+
+class CreateQuery(PutQuery, TimingFields):
     pending = serializers.BooleanField(default=False, help_text="With no time, it awaits `activate`.")
 
 
@@ -103,8 +110,7 @@ class Journals(Endpoint):
     def get(self) -> Any:
         """List journals, in name order unless `sort` gives another."""
         found, limit = search(self), self.query["limit"]
-        sort, after = parse_sort(self.query.get("sort", "")), read_cursor(self) or ()
-        keyed = sorted_rows(found, sort, document_rows, after, limit + 1)
+        keyed = sorted_rows(found, document_rows, read_cursor(self) or (), limit + 1)
         answer = {
             "results": list(documents(self.region, [row for _, row in keyed[:limit]])),
             "next": url_after(self, keyed[limit - 1][0]) if len(keyed) > limit else None,
@@ -129,10 +135,17 @@ class Journals(Endpoint):
         With `after` or `at`, it is `pending` until then, and gRPC clients do not see it.
         """
         spec, options = read_spec(self.request.data), self.query
+        reuse = options.pop("reuse_content")
         if options.pop("pending") or options.get("after") or options.get("at"):
             create_pending(self.region, spec, actor=self.actor, **options)
         else:
-            apply(self.region, [Edit(spec.name, spec, 0)], actor=self.actor, reason=options["reason"])
+            apply(
+                self.region,
+                [Edit(spec.name, spec, 0)],
+                actor=self.actor,
+                reason=options["reason"],
+                reuses_content=reuse,
+            )
         return _journal(self, spec.name, created=True)
 
 
@@ -145,7 +158,7 @@ class OneJournal(Endpoint):
     @call(
         "put_journal",
         Role.OPERATOR,
-        query=WriteQuery,
+        query=PutQuery,
         request=JournalSerializer,
         returns={200: ShownJournalSerializer, 201: ShownJournalSerializer},
         parameters=[_IF_MATCH, _WITH_ETAG],
@@ -158,7 +171,13 @@ class OneJournal(Endpoint):
         body: Any = self.request.data
         edit = Edit(name, read_spec(body, name), self._if_match(name) or read_revision(body))
         try:
-            plan = apply(self.region, [edit], actor=self.actor, reason=self.query["reason"])
+            plan = apply(
+                self.region,
+                [edit],
+                actor=self.actor,
+                reason=self.query["reason"],
+                reuses_content=self.query["reuse_content"],
+            )
         except Conflict as conflict:
             if conflict.expected or "mod_revision" in body:
                 raise
@@ -206,6 +225,7 @@ def search(view: Endpoint) -> Search:
         state=given("state", ""),
         prefix=given("prefix", ""),
         where=parse_conditions(given("where", "")),
+        sort=parse_sort(given("sort", "")),
     )
 
 

@@ -17,7 +17,7 @@ from journals.catalog.conditions import meeting
 from journals.catalog.reads import select, starting_with
 from journals.models import Journal, JournalState, Label, Region
 from journals.models.fields import LAST_CHARACTER
-from journals.spec.conditions import FIELDS, NO_CONDITIONS, Conditions
+from journals.spec.conditions import BY_NAME, FIELDS, NO_CONDITIONS, Conditions, Sort
 from journals.spec.selectors import EVERYTHING, Selector
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,8 @@ class Search:
     state: str = ""
     prefix: str = ""
     where: Conditions = NO_CONDITIONS
+    # For `catalog.sorting`. `journals` is in name order whatever this is.
+    sort: Sort = BY_NAME
 
     @cached_property
     def journals(self) -> QuerySet[Journal]:

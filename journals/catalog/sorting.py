@@ -46,14 +46,13 @@ def places(
 
 def sorted_rows(
     search: Search,
-    sort: Sort,
     columns: Callable[[QuerySet[Journal]], QuerySet[Journal, Any]],
     after: Sequence[str],
     limit: int,
     backwards: bool = False,
 ) -> list[tuple[list[str], Any]]:
     """A page of rows, each after its key. `columns` picks what a row has, with its `id` and `name`."""
-    if sort.field == "name":  # one query will do
+    if (sort := search.sort).field == "name":  # one query will do
         order = ["-" * (sort.descending != backwards) + "name"]
         rows = beyond(search.journals, order, after) if after else search.journals.order_by(*order)
         return [([row.name], row) for row in columns(rows)[:limit]]

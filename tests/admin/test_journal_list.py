@@ -92,3 +92,43 @@ def test_a_saved_selector_is_counted_as_journals_come(shop, region, operator):
     assert "live env=prod 2" in text_of(operator.get("/admin/journals/selector/"))
     put(region, spec("one/more", env="prod"))
     assert "live3" in text_of(operator.get("/admin/journals/selector/panel/"))
+
+
+@pytest.mark.parametrize(
+    ("query", "saved"),
+    [
+        ("selector=env=prod&prefix=shop/", "env=prod,name:prefix=shop/"),
+        ("selector=env=prod&name=orders", None),
+        ("selector=env=prod&state=frozen", None),
+        ("selector=env=prod&where=replication>1", None),
+        ("selector=prefix=other/&prefix=shop/", None),
+    ],
+)
+def test_only_a_selector_that_matches_just_the_list_can_be_saved(shop, operator, query, saved):
+    page = operator.get(f"{JOURNALS}?{query}")
+    assert page.context["savable"] == saved and ("Save this selector" in page.text) == bool(saved)
+
+
+@pytest.mark.parametrize("selector", ["", "team=a"])
+def test_each_value_s_count_is_that_of_its_list(region, operator, selector):
+    teams = [[""], ["a"], ["a", "b"], ["b"], ["b"]]
+    put(region, *(spec(f"part/{n}", [("team", team) for team in each]) for n, each in enumerate(teams)))
+    values = operator.get(f"{JOURNALS}labels/values/", {"label": "team", "selector": selector}).context[
+        "values"
+    ]
+    assert {value: count for value, count, _ in values} == {"": 1, "a": 2, "b": 3}
+    for _, count, query in values:
+        assert len(names(operator.get(JOURNALS + query))) == count
+
+
+def test_a_new_search_keeps_the_filters_that_its_box_does_not_show(shop, operator):
+    by_link = operator.get(JOURNALS, {"name": "orders", "selector": "env=qa", "sort": "-name"}).context
+    assert by_link["typed"] == "env=qa"
+    assert names(operator.get(JOURNALS, {**dict(by_link["kept"]), "q": "env=prod"})) == [
+        "shop/Orders/pivot=00"
+    ]
+    by_typing = operator.get(JOURNALS, {"q": "orders", "selector": "env=prod"}).context
+    assert names(operator.get(JOURNALS, {**dict(by_typing["kept"]), "q": "t"})) == [
+        "shop/Orders/pivot=00",
+        "tenant-list",
+    ]
