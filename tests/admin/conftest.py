@@ -24,7 +24,7 @@ def signed_in(role, selector=None, name=None):
 
 
 def text_of(response):
-    return " ".join(unescape(strip_tags(response.text)).split())
+    return " ".join(unescape(strip_tags(re.sub(r"(?s)<(style|script).*?</\1>", "", response.text))).split())
 
 
 def hidden_fields(response):

@@ -3,18 +3,21 @@
 import re
 
 import pytest
+from django.contrib.auth.models import User
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from journals.access.actors import Actor
+from journals.access.users import actor_for
 from journals.admin.paging import PAGE_SIZE
 from journals.admin.routes import ROUTES
 from journals.control.scheduling import schedule
 from journals.models import Change, Journal, Operation, Policy, Region, Selector
 from journals.policies import save_policy
 from journals.policies.selectors import save_selector
-from tests.admin.conftest import JOURNALS, signed_in
+from tests.admin.conftest import JOURNALS, signed_in, text_of
+from tests.admin.crawling import crawl
 from tests.support.journals import put, remove, spec
 
 MARKUP = "<script>alert(1)</script>"
@@ -22,21 +25,22 @@ OWNER = Actor.unlimited(MARKUP)
 ADMINS_ONLY = ["auth/user", "auth/group", "journals/grant", "lifecycle/transition"]
 
 
-def fill(region, timeline, team="secret", count=3):
+def fill(region, timeline, folder="secret", count=3, actor=OWNER, team=None):
     """Some of everything, with markup wherever people may type it."""
-    names = [f"{team}/part-{number}" for number in range(count)]
-    specs = [spec(name, [(f"{team}-label", "x")], team=team) for name in [*names, f"{team}/gone"]]
+    names = [f"{folder}/part-{number}" for number in range(count)]
+    labels = [(f"{folder}-label", "x"), ("team", team or folder)]
+    specs = [spec(name, labels) for name in [*names, f"{folder}/gone"]]
     for each in specs:
         each.fragment.path_postfix_template = MARKUP
-    put(region, *specs, actor=OWNER, reason=MARKUP)
-    remove(region, f"{team}/gone")
-    selector = f"team={team}"
-    save_selector(region, f"{team} journals", selector, actor=OWNER, description=MARKUP)
-    fields = {"name": f"{team} policy", "selector": selector, "action": "suspend", "after": "2d"}
-    save_policy(region, fields | {"enabled": True}, actor=OWNER)
-    schedule(region, "freeze", actor=OWNER, selector=selector, reason=MARKUP)
-    schedule(region, "delete", actor=OWNER, selector=selector, after="7d", reason=MARKUP)
-    schedule(region, "hold", actor=OWNER, selector=selector, preview=True, reason=MARKUP)
+    put(region, *specs, actor=actor, reason=MARKUP)
+    remove(region, f"{folder}/gone")
+    selector = f"{folder}-label=x"
+    save_selector(region, f"{folder} journals", selector, actor=actor, description=MARKUP)
+    fields = {"name": f"{folder} policy", "selector": selector, "action": "suspend", "after": "2d"}
+    save_policy(region, fields | {"enabled": True}, actor=actor)
+    schedule(region, "freeze", actor=actor, selector=selector, reason=MARKUP)
+    schedule(region, "delete", actor=actor, selector=selector, after="7d", reason=MARKUP)
+    schedule(region, "hold", actor=actor, selector=selector, preview=True, reason=MARKUP)
     timeline.settle()
 
 
@@ -155,3 +159,30 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, ope
     assert max(counts.values()) < PAGE_SIZE * 0.6, counts
     fill(region, timeline, "bbbb", count=60)
     assert {address: count(address) for address in addresses} == counts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("role", "selector"),
+    [
+        ("viewer", None),
+        ("viewer", "team=open"),
+        ("operator", "team=open"),
+        ("operator", None),
+        ("admin", None),
+    ],
+)
+def test_whatever_is_offered_works_and_speaks_the_admins_language(role, selector, region, timeline):
+    client = signed_in(role, selector)
+    fill(region, timeline, count=1)
+    fill(region, timeline, "open", count=2)
+    if role != "viewer":
+        fill(region, timeline, "own", 1, actor_for(User.objects.get(username=role)), "open")
+    faults = []
+    for action, response in crawl(client):
+        text = text_of(response)
+        if response.status_code in (400, 403, 404, 405):
+            faults.append(f"{response.status_code}: {action}")
+        elif "/lifecycle/" not in action and (word := re.search(r"(?i)\btransitions?\b|in a shell", text)):
+            faults.append(f"says {word[0]!r}: {action}")
+    assert not faults, "\n".join(faults)
