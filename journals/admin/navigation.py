@@ -9,7 +9,7 @@ from django.urls import NoReverseMatch, get_script_prefix, reverse
 
 from journals.access.actors import Actor, Role
 from journals.access.users import actor_for
-from journals.models import DEFAULT_REGION
+from journals.models import DEFAULT_REGION, Region
 
 
 class Section(NamedTuple):
@@ -18,6 +18,8 @@ class Section(NamedTuple):
     route: str
     role: Role = Role.VIEWER
     by_region: bool = True
+    # Only for someone whose grants reach every journal of the region.
+    whole_region: bool = False
 
 
 # Django's own pages read any parameter as a filter, so a cookie carries the region through them.
@@ -26,6 +28,7 @@ _DJANGO_ROUTES = ("auth_", "lifecycle_", "journals_grant_", "login", "logout", "
 
 DASHBOARD = Section("Dashboard", "space_dashboard", "dashboard", by_region=False)
 JOURNALS = Section("Journals", "library_books", "journals_journal_changelist")
+USAGE = Section("Usage", "data_usage", "usage")
 SELECTORS = Section("Saved selectors", "bookmarks", "journals_selector_changelist")
 IMPORT = Section("Import YAML", "upload_file", "import")
 HISTORY = Section("History", "history", "journals_change_changelist")
@@ -35,7 +38,7 @@ OPERATIONS = Section("Operations", "stacks", "journals_operation_changelist")
 POLICIES = Section("Policies", "policy", "journals_policy_changelist")
 STANDARDS = Section("Standards", "rule", "journals_standard_changelist")
 RECEIPTS = Section("Receipts", "receipt_long", "journals_receipt_changelist")
-STORES = Section("Stores", "database", "journals_store_changelist")
+STORES = Section("Stores", "database", "journals_store_changelist", whole_region=True)
 AUTHORS = Section("Authors", "assignment_ind", "authors", by_region=False)
 NOTIFICATIONS = Section("Notifications", "notifications", "journals_route_changelist")
 AUDIT = Section("Audit log", "fact_check", "journals_auditentry_changelist", Role.ADMIN, by_region=False)
@@ -45,7 +48,7 @@ SCHEDULER = Section("Scheduler", "timer", "lifecycle_transition_changelist", Rol
 
 _GROUPS = {
     "": [DASHBOARD],
-    "Catalog": [JOURNALS, SELECTORS, IMPORT, STANDARDS, HISTORY, DELETED],
+    "Catalog": [JOURNALS, USAGE, SELECTORS, IMPORT, STANDARDS, HISTORY, DELETED],
     "Lifecycle": [UPCOMING, OPERATIONS, POLICIES, RECEIPTS, AUTHORS],
     "Settings": [REGIONS, STORES, NOTIFICATIONS, SCHEDULER],
     "Access": [
@@ -89,7 +92,11 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     actor = actor_of(request)
     current, region = getattr(request, "place", (None, request.COOKIES.get(REGION_COOKIE)))
 
+    reaches_all = actor.reaches_all_of(Region(name=str(region or DEFAULT_REGION)))
+
     def is_offered(section: Section) -> bool:
+        if section.whole_region and not reaches_all:
+            return False
         try:
             return actor.has_role(section.role) and bool(address(section.route))
         except NoReverseMatch:
