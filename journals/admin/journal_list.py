@@ -151,10 +151,11 @@ def _rows(page: Page, search: Search, journals: list[Journal], shows_usage: bool
     }
     root = page.url(JOURNALS.route, region=None)
     usage = usage_of_journals(page.region, journals) if shows_usage else {}
+    room = LABEL_CHARACTERS * 2 // 3 if shows_usage else LABEL_CHARACTERS
     rows = []
     for journal, pairs in zip(journals, labels, strict=True):
         ranked = sorted(pairs, key=rank.__getitem__)
-        fitting = sum(total <= LABEL_CHARACTERS for total in accumulate(map(width.__getitem__, ranked)))
+        fitting = sum(total <= room for total in accumulate(map(width.__getitem__, ranked)))
         shown = ranked[: fitting or 1]
         chips = mark_safe("".join(chip(*label) for label in shown))
         more = f"+{len(pairs) - len(shown)}" if len(pairs) > len(shown) else ""
