@@ -133,3 +133,15 @@ tests:
           - exp_labels: {severity: warning, channel: on-call}
             exp_annotations:
               summary: "4 notifications to on-call could not be sent."
+  - interval: 1m
+    input_series:
+      - {series: 'almanac_policy_paused{region="eu",policy="expire"}', values: 1x30}
+      - {series: 'almanac_policy_paused{region="eu",policy="running"}', values: 0x30}
+    alert_rule_test:
+      - {alertname: AlmanacPolicyPaused, eval_time: 2m}
+      - alertname: AlmanacPolicyPaused
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, region: eu, policy: expire}
+            exp_annotations:
+              summary: "Policy expire in eu is paused. Its page says why."

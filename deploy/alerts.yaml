@@ -55,6 +55,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} actions of policy {{ $labels.policy }} in {{ $labels.region }} were refused. Its page says why."
+      - alert: AlmanacPolicyPaused
+        expr: max by (region, policy) (almanac_policy_paused) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Policy {{ $labels.policy }} in {{ $labels.region }} is paused. Its page says why."
       - alert: AlmanacUsageStale
         expr: max by (region) (almanac_usage_age_seconds) > 7200
         for: 15m

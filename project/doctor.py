@@ -143,6 +143,6 @@ def _lock(region: Region) -> None:
 
 
 def _link(region: Region) -> str | None:
-    if (link := link_status(region)) and link.detail:
-        raise Fault(link.detail)
+    if (link := link_status(region)) and (link.detail or not link.follower):
+        raise Fault(link.detail or "no process has taken it up yet; run `almanac serve link`")
     return link.state if link else None

@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from journals.actions import securing
 from journals.content import sweeping
 from journals.models import Region
+from journals.policies import refusals
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,12 @@ def _linked_regions() -> Iterator[Metric]:
     yield linked
 
 
-_SOURCES: list[Callable[[], Iterator[Metric]]] = [_linked_regions, securing.gauges, sweeping.gauges]
+_SOURCES: list[Callable[[], Iterator[Metric]]] = [
+    _linked_regions,
+    securing.gauges,
+    refusals.gauges,
+    sweeping.gauges,
+]
 
 
 class CatalogCollector(Collector):

@@ -38,6 +38,7 @@ class ErrorSerializer(serializers.Serializer):
     message = serializers.CharField()
     field = serializers.CharField(allow_null=True, help_text="A path such as `journals[2].fragment.length`.")
     journal = serializers.CharField(required=False)
+    file = serializers.CharField(required=False)
     line = serializers.IntegerField(required=False, help_text="In a YAML body.")
 
 
@@ -49,7 +50,9 @@ def describe(problem: CatalogError | SpecError) -> dict[str, Any]:
     if isinstance(problem, Conflict):
         return _error(412, str(problem), journal=problem.journal)
     if isinstance(problem, SpecError):
-        return _error(400, problem.problem, problem.field, journal=problem.journal, line=problem.line)
+        return _error(
+            400, problem.problem, problem.field, journal=problem.journal, file=problem.file, line=problem.line
+        )
     return _error(_status(problem), str(problem))
 
 

@@ -12,6 +12,7 @@ from django.utils.crypto import get_random_string
 
 from journals.control.demo import load_demo
 from journals.models import Region
+from journals.shell.command import refuse_repeats
 from lifecycle.process import Service, Setup, StartupError, main
 from project.database import schema_fault
 from project.roles import ROLES, Roles
@@ -29,6 +30,7 @@ class Command(BaseCommand):
     requires_system_checks: list[str] = []  # they import every view, which only `web` needs
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        refuse_repeats(parser)
         parser.add_argument("roles", nargs="*", type=_role, metavar="|".join(ROLES))
         parser.add_argument("--region", default="default", help="the region of gRPC tokens that name none")
         parser.add_argument("--demo", action="store_true", help="load the examples into a new database")
