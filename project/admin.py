@@ -1,23 +1,30 @@
 """Other apps' pages, held to roles. The journals app leaves these to the project that installs it."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.core.exceptions import PermissionDenied
 from django.db import models
-from django.http import HttpRequest
+from django.db.models.fields.json import KT
+from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 from knox import admin as knox_admin  # noqa: F401 (registers its page, to be removed below)
 from knox.models import AuthToken
-from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from journals.access.users import ROLE_GROUPS
-from journals.admin.access import AdminsOnly
-from journals.admin.navigation import actor_of
-from journals.admin.pages import sentence
+from journals.access import audit
+from journals.access.changes import changing_access
+from journals.access.lockouts import list_lockouts
+from journals.access.rights import ROLE_GROUPS, actor_for, describe_reach
+from journals.admin.access import AccessAdmin, AccessForm, AdminsOnly
+from journals.admin.navigation import DASHBOARD, actor_of, address
+from journals.admin.pages import Page, errors_shown_on, sentence
 from journals.control.cancelling import cancel_timers
+from journals.control.leavers import require_free_name
 from journals.control.upcoming import list_timers
 from journals.errors import CatalogError
 from journals.templatetags.almanac import counted
@@ -27,27 +34,72 @@ from lifecycle.models import Transition
 admin.site.unregister([User, Group, AuthToken, Transition])
 
 
+class UserForm(AccessForm, UserChangeForm):
+    pass
+
+
+class NewUserForm(UserCreationForm):
+    def clean_username(self) -> str:
+        name = super().clean_username()
+        with errors_shown_on(self):
+            require_free_name(name or "")
+        return name
+
+
 @admin.register(User)
-class UserAdmin(AdminsOnly, auth_admin.UserAdmin, ModelAdmin):
-    form = UserChangeForm
-    add_form = UserCreationForm
+class UserAdmin(auth_admin.UserAdmin, AccessAdmin):
+    form = UserForm
+    add_form = NewUserForm
+    add_form_template = None
     change_password_form = AdminPasswordChangeForm
-    list_display = ["username", "email", "member_of", "is_active", "last_login"]
+    list_display = ["username", "email", "member_of", "reaches", "status", "last_login"]
     list_filter = ["groups", "is_active"]
     filter_horizontal = []
     formfield_overrides = {models.ManyToManyField: {"widget": UnfoldAdminCheckboxSelectMultipleWidget}}
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["groups", "is_active", "is_superuser"]}),
+        ("Access", {"fields": ["groups", "is_superuser", "reaches", "status", "opened"]}),
     ]
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        locked = [lockout.user for lockout in list_lockouts(actor=actor_of(request))]
+        users = super().get_queryset(request).select_related("identity").prefetch_related("groups")
+        return users.annotate(is_locked_out=models.Q(username__in=locked))
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        """History and tokens know a user by name."""
-        return ["username"] if obj else []
+        """History and tokens know a user by name, and a provider sets the groups of its own users."""
+        if not obj:
+            return []
+        return ["username", "reaches", "status", *(["groups", "is_superuser"] * hasattr(obj, "identity"))]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """Deactivating comes first, since it shows what the user leaves behind."""
+        return self.has_view_permission(request) and not (obj and obj.is_active)
+
+    def user_change_password(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        with changing_access(actor_of(request)) if request.method == "POST" else nullcontext():
+            return super().user_change_password(request, *arguments, **options)
+
+    @admin.display
+    def reaches(self, user: User) -> str:
+        actor = actor_for(user)
+        if actor.role and actor.is_limited:
+            return f"Limited to {describe_reach(actor)}"
+        return "Everything" if actor.role else "Nothing"
+
+    @admin.display
+    def status(self, user: Any) -> str:
+        words = ["Active" if user.is_active else "Deactivated"]
+        words += ["single sign-on"] * hasattr(user, "identity") + ["locked out"] * bool(user.is_locked_out)
+        return format_html(
+            '{} · <a class="text-primary-600" href="{}">{}</a>',
+            ", ".join(words),
+            address("author", name=user.username),
+            "Work, tokens and " + ("deactivation" if user.is_active else "activation"),
+        )
 
     @admin.display(description="groups")
     def member_of(self, user: User) -> str:
@@ -55,11 +107,10 @@ class UserAdmin(AdminsOnly, auth_admin.UserAdmin, ModelAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(AdminsOnly, ModelAdmin):
-    fields = ["name"]
+class GroupAdmin(AccessAdmin):
+    fields = ["name", "opened"]
     list_display = ["name", "purpose"]
     ordering = ["name"]
-    actions = None
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """The three roles are known by their names."""
@@ -78,13 +129,50 @@ class TransitionAdmin(lifecycle_admin.TransitionAdmin):
 
     has_module_permission = has_view_permission = has_control_permission = AdminsOnly.has_view_permission
 
+    @admin.action(description="Run now", permissions=["control"])
+    def run_now(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> Any:
+        return self._ask_first(request, queryset, "Run now") or super().run_now(request, queryset)
+
+    @admin.action(description="Retry", permissions=["control"])
+    def retry(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> Any:
+        return self._ask_first(request, queryset, "Retry") or super().retry(request, queryset)
+
+    def _ask_first(self, request: HttpRequest, chosen: models.QuerySet[Transition], button: str) -> Any:
+        """Chores change no journal, and need no question."""
+        timers = list_timers(actor=actor_of(request)).filter(pk__in=chosen)
+        listed = [
+            f"{action} {name} in {region}"
+            for action, name, region in timers.values_list(KT("arguments__action"), "group", "region")
+        ]
+        question = f"Run {counted(len(listed), 'timer')} now?"
+        detail = "Each acts at once. For a removal, that ends the grace in which it could be called off."
+        if listed and (asking := Page(request, DASHBOARD).ask(question, button, detail, listed=listed)):
+            return asking
+        self._record(request, button.lower().replace(" ", "_"), chosen)
+        return None
+
+    def _record(self, request: HttpRequest, verb: str, chosen: models.QuerySet[Transition]) -> None:
+        if count := chosen.count():
+            facts = {"count": count, "keys": list(chosen.values_list("key", flat=True)[:20])}
+            audit.record(actor_of(request), f"scheduler.{verb}", counted(count, "row"), before=facts)
+
+    def pause_view(self, request: HttpRequest) -> HttpResponse:
+        response = super().pause_view(request)
+        if response.status_code == 302:
+            verb, region = "resume" if "resume" in request.POST else "pause", request.POST.get("region")
+            audit.record(
+                actor_of(request), f"scheduler.{verb}", request.POST["scheduler"], after={"region": region}
+            )
+        return response
+
     def cancel_transitions(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> None:
         """Deleting the row alone would leave a journal deleting for ever, or an operation half done."""
+        self._record(request, "cancel", queryset)
         actor = actor_of(request)
         timers: list[Any] = list(list_timers(actor=actor).filter(pk__in=queryset))
         super().cancel_transitions(request, queryset.exclude(id__any_of=[timer.pk for timer in timers]))
         try:
             if count := cancel_timers(timers, actor=actor):
-                self.message_user(request, f"Cancelled {counted(count, 'transition')}.", messages.SUCCESS)
+                self.message_user(request, f"Cancelled {counted(count, 'timer')}.", messages.SUCCESS)
         except CatalogError as error:
             self.message_user(request, sentence(error), messages.ERROR)

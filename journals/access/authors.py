@@ -4,16 +4,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import TypeVar
 
-from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from journals.access.actors import Actor, Role, Scope
 from journals.access.reach import visible_regions
-from journals.access.users import actor_for
+from journals.access.rights import present_rights
 from journals.errors import Forbidden
 from journals.models import UNDELETE, Action, Journal, Region
 from journals.models.authored import Authored
-from journals.models.grant import RemovedUser
 from journals.spec.selectors import parse_selector
 
 Work = TypeVar("Work", bound=Authored)
@@ -58,21 +56,6 @@ def require_control(actor: Actor, work: Authored) -> None:
     actor.require(Role.OPERATOR)
     if not covers(actor, work.region, work.scopes):
         raise Forbidden(f"this reaches journals that {actor.name} does not")
-
-
-def present_rights(name: str, role: Role) -> Actor | str:
-    """The actor that a stored name now stands for, or else why it lacks the role, as in "is deactivated".
-
-    A name that was never a user's, such as a shell's, has no rights to lose.
-    """
-    if ":" in name:  # which no user name has
-        return Actor.unlimited(name)
-    if not (user := User.objects.filter(username=name).first()):
-        return "has been removed" if RemovedUser.objects.filter(name=name).exists() else Actor.unlimited(name)
-    if not user.is_active:
-        return "is deactivated"
-    actor = actor_for(user)
-    return actor if actor.has_role(role) else f"is no longer an {role}"
 
 
 def reasons_to_pause(author: str, region: Region, action: str, names: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Tokens for the sidecar. Their claims are stored, but not the signature that makes them tokens."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -11,12 +12,12 @@ from django.db.models import QuerySet
 from journals import clock
 from journals.access import audit
 from journals.access.actors import Actor, Role
-from journals.access.authors import present_rights
 from journals.access.keys import auth_keys
 from journals.access.reach import find_region
+from journals.access.rights import cannot_issue
 from journals.errors import NotFound
 from journals.models.token import GrpcToken
-from journals.spec.errors import SpecError, show
+from journals.spec.errors import MissingConsent, SpecError, show
 from journals.spec.selectors import EVERYTHING, Selector
 from journals.spec.tokens import Capability, Claims, sign
 
@@ -44,10 +45,9 @@ def issue_grpc_token(
     if selector is not None and not selector.clauses:
         raise SpecError("is empty; leave it out for a token that reaches every journal", field="selector")
     if selector is not None and selector.is_wildcard and not allow_wildcard:
-        raise SpecError(
-            f"{show(selector.text)} matches any value of a label, as when a variable is unset; "
-            "allow a wildcard if that is meant",
-            field="selector",
+        raise MissingConsent(
+            f"{show(selector.text)} matches any value of a label, as when a variable is unset",
+            field="allow_wildcard",
         )
     now, selector = clock.now(), selector or EVERYTHING
     GrpcToken.objects.filter(expires_at__lt=now - _REMEMBERED_FOR).delete()
@@ -78,18 +78,24 @@ def live_grpc_tokens(*, actor: Actor) -> QuerySet[GrpcToken]:
 def revoke_grpc_token(key: str, *, actor: Actor) -> None:
     if not (key.isprintable() and (token := live_grpc_tokens(actor=actor).filter(key=key).first())):
         raise NotFound(f"there is no gRPC token with the key {show(key)}")
-    revoke(token, actor)
+    end_grpc_tokens([token], actor)
 
 
-def revoke(token: GrpcToken, actor: Actor | str) -> None:
-    token.revoked = True
-    token.save(update_fields=["revoked"])
-    audit.record(actor, "grpc_token.revoke", token.key, before=_facts(token))
+def end_grpc_tokens(tokens: Iterable[GrpcToken], actor: Actor | str) -> None:
+    for token in tokens:
+        token.revoked = True
+        token.save(update_fields=["revoked"])
+        audit.record(actor, "grpc_token.revoke", token.key, before=_facts(token))
+
+
+def grpc_tokens_of(name: str) -> list[GrpcToken]:
+    """Those that stop with this user."""
+    return [token for token in GrpcToken.objects.filter(revoked=False) if name in token.issuers]
 
 
 def lapsed_grpc_tokens() -> list[GrpcToken]:
     """Those that are not yet revoked, though one of their issuers could no longer issue them."""
-    has_lapsed = cache(lambda name: isinstance(present_rights(name, Role.ADMIN), str))
+    has_lapsed = cache(cannot_issue)
     return [token for token in GrpcToken.objects.filter(revoked=False) if any(map(has_lapsed, token.issuers))]
 
 
@@ -100,7 +106,7 @@ def stopped_keys() -> frozenset[str]:
 
 
 def _facts(token: GrpcToken) -> dict[str, Any]:
-    return audit.facts_of(token, "name", "region", "selector", "write", "expires_at", "issuer")
+    return audit.facts_of(token, "name", "region", "selector", "write", "expires_at", "issuers")
 
 
 def issuers_of(key: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Users, groups, grants and tokens."""
+"""Users, groups, grants and lockouts."""
 
 from typing import Any
 
@@ -7,19 +7,23 @@ from django.urls import path
 from rest_framework import serializers
 
 from journals.access.actors import Role
-from journals.access.api_tokens import DEFAULT_TTL, issue_token, revoke_token, visible_tokens
 from journals.access.grants import add_grant, list_grants, remove_grant
-from journals.access.grpc_tokens import issue_grpc_token
+from journals.access.identities import link_identity
+from journals.access.lockouts import end_lockout, list_lockouts
 from journals.access.users import add_group, add_user, edit_user, find_group, find_user, remove_group
 from journals.api.endpoint import Endpoint, call
-from journals.api.inputs import DelayField, Strict, selector_field
+from journals.api.inputs import Strict, selector_field
 from journals.api.paging import PageQuery, page, page_of
-from journals.models.grant import Grant
-from journals.spec.selectors import parse_selector
 
 
-def _names(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), max_length=1000, **options)
+class _Names(serializers.ListField):
+    child = serializers.CharField()
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=1000, **options)
+
+    def to_representation(self, data: Any) -> list[str]:
+        return [row.name for row in data.all()]
 
 
 class ScopeSerializer(serializers.Serializer):
@@ -35,13 +39,18 @@ class MeSerializer(serializers.Serializer):
 
 class UserSerializer(serializers.Serializer):
     name = serializers.CharField(source="username")
-    groups = _names(source="groups.all")
+    groups = _Names()
     active = serializers.BooleanField(source="is_active")
     superuser = serializers.BooleanField(source="is_superuser")
+    limited = serializers.SerializerMethodField(help_text="Whether they reach only what their grants give.")
+    subject = serializers.CharField(source="identity.subject", allow_null=True, help_text="At the provider.")
+
+    def get_limited(self, user: User) -> bool:
+        return hasattr(user, "limiteduser") and not user.is_superuser
 
 
 class UserEditSerializer(Strict):
-    groups = _names(required=False, help_text="`viewer`, `operator` and `admin` are the roles.")
+    groups = _Names(required=False, help_text="`viewer`, `operator` and `admin` are the roles.")
     active = serializers.BooleanField(required=False)
     password = serializers.CharField(
         required=False, trim_whitespace=False, help_text="Without one, the user can use only tokens."
@@ -60,39 +69,23 @@ class GrantSerializer(Strict):
     id = serializers.IntegerField(read_only=True)
     user = serializers.CharField(default=None, allow_null=True)
     group = serializers.CharField(default=None, allow_null=True)
-    regions = _names(default=list)
+    regions = _Names(default=list)
     all_regions = serializers.BooleanField(default=False)
     selector = selector_field(help_text="Empty for every journal in the regions.")
 
 
-class TokenSerializer(serializers.Serializer):
-    key = serializers.CharField(source="token_key", help_text="The token's first characters.")
+class IdentitySerializer(Strict):
+    subject = serializers.CharField(help_text="The `sub` claim that the provider gives this person.")
+
+
+class LockoutSerializer(serializers.Serializer):
     user = serializers.CharField()
-    created_at = serializers.DateTimeField(source="created")
-    expires_at = serializers.DateTimeField(source="expiry")
+    address = serializers.CharField()
+    until = serializers.DateTimeField()
 
 
-class IssuedTokenSerializer(TokenSerializer):
-    token = serializers.CharField(help_text="Shown only here.")
-
-
-class NewTokenSerializer(Strict):
-    user = serializers.CharField()
-    ttl = DelayField(required=False, help_text="Its lifetime; 30d unless given.")
-
-
-class GrpcTokenSerializer(Strict):
-    token = serializers.CharField(read_only=True, help_text="Shown only here.")
-
-
-class NewGrpcTokenSerializer(Strict):
-    region = serializers.CharField(
-        required=False, help_text="Without one, that of the sidecar that is called."
-    )
-    selector = serializers.CharField(default="", help_text="Without one, it reaches every journal.")
-    write = serializers.BooleanField(default=False, help_text="Allow Apply as well as listing.")
-    name = serializers.CharField(required=False, help_text="Who history says wrote with it.")
-    ttl = DelayField(required=False, help_text="Its lifetime; 30d unless given.")
+class LockoutsSerializer(serializers.Serializer):
+    results = LockoutSerializer(many=True)
 
 
 class Me(Endpoint):
@@ -107,7 +100,7 @@ class Users(Endpoint):
     @call("list_users", Role.ADMIN, query=PageQuery, returns=page_of(UserSerializer))
     def get(self) -> Any:
         """List users."""
-        users = User.objects.prefetch_related("groups")
+        users = User.objects.select_related("limiteduser", "identity").prefetch_related("groups")
         return page(self, users, UserSerializer().to_representation, "username")
 
     @call("create_user", Role.ADMIN, body=NewUserSerializer, returns=UserSerializer, status=201)
@@ -124,7 +117,10 @@ class OneUser(Endpoint):
 
     @call("edit_user", Role.ADMIN, body=UserEditSerializer, returns=UserSerializer)
     def patch(self, name: str) -> Any:
-        """Change a user's groups or password, or deactivate them."""
+        """Change a user's groups or password, or deactivate them.
+
+        Deactivating ends their sessions and tokens for good, and pauses their work: see `get_work` first.
+        """
         return UserSerializer(edit_user(find_user(name), **self.body, actor=self.actor)).data
 
 
@@ -151,7 +147,7 @@ class Grants(Endpoint):
     @call("list_grants", Role.ADMIN, query=PageQuery, returns=page_of(GrantSerializer))
     def get(self) -> Any:
         """List grants."""
-        return page(self, list_grants(), _show_grant, "id")
+        return page(self, list_grants(), GrantSerializer().to_representation, "id")
 
     @call("create_grant", Role.ADMIN, body=GrantSerializer, returns=GrantSerializer, status=201)
     def post(self) -> Any:
@@ -159,7 +155,7 @@ class Grants(Endpoint):
 
         Grants add up. A user who has ever had one reaches nothing beyond their present ones.
         """
-        return _show_grant(add_grant(**self.body, actor=self.actor))
+        return GrantSerializer(add_grant(**self.body, actor=self.actor)).data
 
 
 class OneGrant(Endpoint):
@@ -169,52 +165,26 @@ class OneGrant(Endpoint):
         remove_grant(id, actor=self.actor)
 
 
-class Tokens(Endpoint):
-    @call("list_tokens", Role.VIEWER, query=PageQuery, returns=page_of(TokenSerializer))
+class UserIdentity(Endpoint):
+    @call("link_user", Role.ADMIN, body=IdentitySerializer, returns=UserSerializer)
+    def put(self, name: str) -> Any:
+        """Have a user sign in through the OpenID provider."""
+        link_identity(find_user(name), self.body["subject"], actor=self.actor)
+        return UserSerializer(find_user(name)).data
+
+
+class Lockouts(Endpoint):
+    @call("list_lockouts", Role.ADMIN, returns=LockoutsSerializer)
     def get(self) -> Any:
-        """List your tokens, or as an admin everyone's."""
-        tokens = visible_tokens(actor=self.actor)
-        return page(self, tokens, TokenSerializer().to_representation, "token_key")
-
-    # Were it open to all, a token could renew itself for ever.
-    @call("create_token", Role.ADMIN, body=NewTokenSerializer, returns=IssuedTokenSerializer, status=201)
-    def post(self) -> Any:
-        """Issue a token for a user."""
-        user, ttl = find_user(self.body["user"]), self.body.get("ttl", DEFAULT_TTL)
-        record, token = issue_token(user, ttl, actor=self.actor)
-        return {**TokenSerializer(record).data, "token": token}
+        """List the users whom failed sign-ins have locked out."""
+        return LockoutsSerializer({"results": list_lockouts(actor=self.actor)}).data
 
 
-class OneToken(Endpoint):
-    @call("revoke_token", Role.VIEWER, status=204)
-    def delete(self, key: str) -> None:
-        """Revoke a token of yours, or as an admin anyone's."""
-        revoke_token(key, actor=self.actor)
-
-
-class GrpcTokens(Endpoint):
-    @call(
-        "create_grpc_token", Role.ADMIN, body=NewGrpcTokenSerializer, returns=GrpcTokenSerializer, status=201
-    )
-    def post(self) -> Any:
-        """Sign a token for the sidecar. Only a change of keys revokes it."""
-        options = {
-            "ttl": DEFAULT_TTL,
-            **self.body,
-            "selector": parse_selector(text) if (text := self.body["selector"]) else None,
-        }
-        return {"token": issue_grpc_token(actor=self.actor, **options)}
-
-
-def _show_grant(grant: Grant) -> dict[str, Any]:
-    return {
-        "id": grant.pk,
-        "user": grant.user and grant.user.username,
-        "group": grant.group and grant.group.name,
-        "regions": [region.name for region in grant.regions.all()],
-        "all_regions": grant.all_regions,
-        "selector": grant.selector,
-    }
+class OneLockout(Endpoint):
+    @call("end_lockout", Role.ADMIN, status=204)
+    def delete(self, name: str) -> None:
+        """End a user's lockout."""
+        end_lockout(name, actor=self.actor)
 
 
 AT_ROOT = [
@@ -225,7 +195,7 @@ AT_ROOT = [
     path("groups/<path:name>/", OneGroup.as_view()),
     path("grants/", Grants.as_view()),
     path("grants/<int:id>/", OneGrant.as_view()),
-    path("tokens/", Tokens.as_view()),
-    path("tokens/<str:key>/", OneToken.as_view()),
-    path("grpc-tokens/", GrpcTokens.as_view()),
+    path("users/<str:name>/identity/", UserIdentity.as_view()),
+    path("lockouts/", Lockouts.as_view()),
+    path("lockouts/<str:name>/", OneLockout.as_view()),
 ]

@@ -18,8 +18,8 @@ from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from journals.access.actors import Actor, Role
+from journals.access.api_tokens import actor_with
 from journals.access.reach import find_region
-from journals.access.users import actor_for
 from journals.api.authentication import BearerToken
 from journals.api.errors import ErrorsSerializer, respond
 from journals.api.inputs import Strict
@@ -89,7 +89,7 @@ def call(
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)
         def handle(self: Endpoint, request: Request, /, region: str | None = None, **path: Any) -> Any:
-            self.actor = actor_for(request.user)
+            self.actor = actor_with(request.auth)
             self.actor.require(role)
             if region is not None:
                 self.region = find_region(region, actor=self.actor)

@@ -8,10 +8,14 @@ from journals import clock
 from journals.clock import chores
 from journals.models import Region
 from journals.models.route import Event, Route
+from lifecycle.scheduler import Entry
 
-__all__ = ["DIGEST", "Event", "announce"]
+__all__ = ["DIGEST", "Event", "announce", "is_wanted"]
 
 DIGEST = "digest"
+MAX_SUMMARY = 1000
+# So many of the longest names fit in a chore's arguments.
+NAMES_PER_ROW = 500
 
 
 def announce(
@@ -32,18 +36,30 @@ def announce(
     The journals are named, or are an operation's, or match a selector; with none of these, every route of
     the region is concerned. `page` is the admin's name for the page to link to, such as `upcoming`.
     """
-    if not any(
-        event in events for events in Route.objects.filter(region=region).values_list("events", flat=True)
-    ):
+    if not is_wanted(event, region):
         return
     arguments = {
         "event": event.value,
-        "summary": summary,
+        "summary": "".join(each if each.isprintable() else " " for each in summary[:MAX_SUMMARY]),
         "page": page,
         "page_id": page_id,
-        "journals": None if journals is None else list(journals),
         "operation": operation_id,
         "selector": selector,
     }
+    parts: list[list[str] | None] = [None]
+    if journals is not None:
+        names = list(journals)
+        parts = [names[start : start + NAMES_PER_ROW] for start in range(0, len(names), NAMES_PER_ROW)]
     next_minute = clock.now().replace(second=0, microsecond=0) + timedelta(minutes=1)
-    chores.at(f"{DIGEST}/{uuid.uuid4().hex}", next_minute, DIGEST, arguments, region=region.name)
+    chores.schedule_many(
+        Entry(
+            f"{DIGEST}/{uuid.uuid4().hex}", next_minute, DIGEST, arguments | {"journals": part}, region.name
+        )
+        for part in parts
+    )
+
+
+def is_wanted(event: Event, region: Region) -> bool:
+    return any(
+        event in events for events in Route.objects.filter(region=region).values_list("events", flat=True)
+    )

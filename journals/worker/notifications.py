@@ -2,8 +2,11 @@
 
 from datetime import datetime
 
-from journals.actions import webhooks
+from journals.actions import notices, webhooks
+from journals.catalog import events
 from journals.clock import chores
+from journals.notifications import channels, digests
+from journals.worker import leavers  # noqa: F401
 from journals.worker.routing import region_of
 from lifecycle.scheduler import Transition
 
@@ -17,3 +20,23 @@ def give_notice(due: Transition) -> None:
 chores.handler(webhooks.DELIVER, lease=3 * webhooks.TIMEOUT_SECONDS, max_attempts=webhooks.MAX_ATTEMPTS)(
     webhooks.deliver
 )
+
+
+@chores.handler(notices.WARN)
+def warn(due: Transition) -> None:
+    if region := region_of(due):
+        notices.warn(region, datetime.fromisoformat(due.arguments["hour"]))
+
+
+@chores.handler(events.DIGEST, batch=2000)
+def digest(due: list[Transition]) -> None:
+    if region := region_of(due[0]):
+        digests.digest(region, [each.arguments for each in due])
+
+
+chores.handler(
+    channels.SEND,
+    lease=channels.TIMEOUT_SECONDS + 10,
+    destination="group",
+    max_attempts=webhooks.MAX_ATTEMPTS,
+)(channels.send)

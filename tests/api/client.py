@@ -4,11 +4,14 @@ import json
 
 from django.test import Client
 
+from journals.access.actors import Actor
 from journals.access.api_tokens import issue_token
 from journals.access.grants import add_grant
 from journals.access.users import add_user
 from tests.support.journals import TESTER
 
+# An issuer with no rights to look up, so that a call takes the fewest queries.
+SHELL = Actor.unlimited("shell:tester")
 REGION = "/api/v1/regions/default/"
 
 
@@ -20,7 +23,7 @@ class Api:
         if selector is not None:
             limits = {"regions": ["default"], "all_regions": False, "selector": selector}
             add_grant(user=name, group=None, actor=TESTER, **limits)
-        self.token = issue_token(self.user, actor=TESTER)[1]
+        self.token = issue_token(self.user, actor=SHELL)[1]
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
 
     def send(self, method, path, body=None, **headers):

@@ -11,7 +11,13 @@ from tests.api.world import cases, undone
 ROLES = ["none", "viewer", "operator", "admin"]
 CASES = cases("rival")
 # These reach past any grant, so only an unlimited user may make them.
-WHOLE_REGION = {"pause_region", "resume_region"}
+WHOLE_REGION = {"list_stores", "list_orphans", "pause_region", "resume_region"}
+
+
+@pytest.fixture(autouse=True)
+def _set_up(settings):
+    settings.ALMANAC_CHANNELS = {"oncall": "json://127.0.0.1:9"}
+    settings.ALMANAC_OIDC_ISSUER = "https://provider.example"
 
 
 def test_every_call_has_a_case():

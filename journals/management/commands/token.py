@@ -2,5 +2,5 @@ from journals.shell.command import ShellCommand
 
 
 class Command(ShellCommand):
-    help = "Print a new token."
+    help = "Issue, list and revoke tokens."
     modules = ("grpc_token", "api_token")

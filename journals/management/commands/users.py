@@ -2,5 +2,5 @@ from journals.shell.command import ShellCommand
 
 
 class Command(ShellCommand):
-    help = "Add and list users, and limit what they reach."
+    help = "Add, list and deactivate users, limit what they reach, and hand their work on."
     modules = ("users",)

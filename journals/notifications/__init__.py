@@ -1,0 +1,1 @@
+"""Telling teams what happens to their journals: routes choose, digests gather, and channels carry."""
