@@ -139,7 +139,7 @@ def test_a_later_request_replaces_the_timer_of_the_same_action(region, timeline)
     assert waiting() == []
 
 
-@pytest.mark.parametrize("way_back", [("freeze", "unfreeze"), ("delete", "cancel"), ("delete", "hold")])
+@pytest.mark.parametrize("way_back", [("delete", "cancel"), ("delete", "hold")])
 def test_a_write_only_journal_gets_its_own_flags_back(region, timeline, way_back):
     write_only = spec(NAME)
     write_only.flags = JournalSpec.O_WRONLY

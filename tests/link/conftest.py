@@ -28,5 +28,5 @@ def gazette(request):
 @pytest.fixture
 def eu(db, gazette, monkeypatch):
     monkeypatch.setenv("EU_KEYS", gazette.token)
-    with closing(Linked(gazette.address)) as linked:
+    with closing(Linked(gazette.address, gazette.broker.settle)) as linked:
         yield linked

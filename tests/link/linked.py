@@ -1,5 +1,6 @@
 """A writable linked region whose mirror moves only when a test says so."""
 
+from tests.support.servers import wait_until
 from contextlib import closing
 
 from journals.catalog.linked.following import Following
@@ -14,7 +15,8 @@ from tests.support.journals import TESTER
 
 
 class Linked:
-    def __init__(self, address):
+    def __init__(self, address, settle=lambda: None):
+        self._settle = settle
         self.region = add_region(
             "eu", gazette_address=address, keys_from="EU_KEYS", writable=True, from_shell=True
         )
@@ -37,6 +39,16 @@ class Linked:
 
     def sync(self):
         self.following.take(self.snapshot())
+
+    def finish_deleting(self, timeline):
+        """Let the brokers and the clock run on until no journal is being deleted."""
+
+        def is_done():
+            self._settle()
+            timeline.advance("5m")
+            return not Journal.objects.filter(region=self.region, state="deleting").exists()
+
+        wait_until(is_done, 600, 0.2)
 
     def journal(self, name):
         return Journal.objects.get(region=self.region, name=name)

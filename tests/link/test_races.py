@@ -1,5 +1,6 @@
 """A write and the mirror meet the same change, in every order."""
 
+from tests.support import journals
 import random
 from contextlib import suppress
 from datetime import timedelta
@@ -130,7 +131,7 @@ def test_any_interleaving_converges_and_history_credits_each_side_with_its_own(
         if chance.random() < 0.3:
             gazette.delete(gazette.prefix + short)
         else:
-            gazette.create(short, by="cluster", number=str(chance.random()))
+            gazette.put(journals.spec(gazette.prefix + short, by="cluster", number=str(chance.random())))
 
     def look():
         snapshots.append(eu.snapshot())
@@ -141,6 +142,7 @@ def test_any_interleaving_converges_and_history_credits_each_side_with_its_own(
 
     def ours():
         spec = gazette.spec(chance.choice("abc"), by="tester", number=str(chance.random()))
+        del spec.fragment.stores[:]  # so that a delete is one change, and leaves no content behind
         after_commit[:] = chance.choices([theirs, look, mirror], k=chance.randrange(5))
         with suppress(Conflict):
             if chance.random() < 0.3:

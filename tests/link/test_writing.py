@@ -29,14 +29,17 @@ def grpc_apply(edits):
     return pb.ApplyResponse.FromString(serve_apply("eu", Claims(Capability.APPLY, 0), request))
 
 
-def test_writes_reach_the_cluster_and_history_names_their_actor_once(eu, gazette):
+def test_writes_reach_the_cluster_and_history_names_their_actor_once(eu, gazette, timeline):
     put(eu.region, spec := gazette.spec("one"), gazette.spec("two"))
     put(eu.region, gazette.spec("one", env="prod"))
     assert gazette.specs() == eu.specs()
     remove(eu.region, spec.name)
+    eu.finish_deleting(timeline)
     eu.sync()
     assert list(gazette.specs()) == list(eu.specs()) == [gazette.prefix + "two"]
-    assert [actor for actor, *_ in eu.history(spec.name)] == ["tester"] * 3
+    assert [change[:2] for change in eu.history(spec.name)] == [
+        ("tester", action) for action in ("apply", "apply", "apply", "suspend", "remove")
+    ]
     assert not Intent.objects.exists()
 
 
@@ -52,6 +55,7 @@ def test_a_change_that_was_not_yet_mirrored_is_a_conflict_and_is_not_overwritten
     gazette.create("other", *([] if theirs == "create" else ["one"]))
     eu.sync()
     ours = gazette.spec("one", env="ours")
+    del ours.fragment.stores[:]  # so that it takes nothing over from a deleted one
     if theirs == "delete":
         gazette.delete(ours.name)
     else:
