@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 from django.dispatch import Signal
 
 from journals.catalog import deleted, protections
+from journals.catalog.admission import admission
 from journals.catalog.steps import Cause, Decide, Plan, Progress, Step, Verdict, no_progress
 from journals.errors import CatalogError, Forbidden
 from journals.models import RESTORE, UNDO, Action, Journal, Region
@@ -45,7 +46,7 @@ def plan(
     """What `write` would do to these distinct, valid names. It takes no lock and writes nothing."""
     result = Plan(revision=region.revision)
     unlimited = cause.actor.reaches_all_of(region)
-    brings_back = cause.action in (RESTORE, UNDO)
+    brings_back, admit = cause.action in (RESTORE, UNDO), admission(region, cause)
 
     def check_access(name: str, labels: Labels) -> None:
         if not cause.actor.reaches(region, name, labels):
@@ -76,6 +77,7 @@ def plan(
                     validate_spec(normalize_spec(after.spec))
                     if not unlimited:
                         check_access(name, labels_of(after.spec))
+                    admit(before, after)
                     if region.is_linked and name in earlier:
                         deleted.check_reuse(step, after, earlier[name], brings_back or cause.reuses_content)
             except (CatalogError, SpecError) as problem:

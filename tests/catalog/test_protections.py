@@ -109,13 +109,19 @@ def test_a_freeze_outlasts_an_overwrite_a_restore_and_an_update(region, timeline
 def test_an_edit_of_the_frozen_revision_may_unfreeze_and_a_file_owns_its_own_flags(region, timeline):
     put(region, kept(), kept("other", flags=JournalSpec.O_RDONLY))
     act(region, "freeze", NAME)
-    apply(region, [Edit(NAME, kept(), stored(NAME).mod_revision), Edit("other", kept("other"), None)], actor=TESTER)
+    apply(
+        region,
+        [Edit(NAME, kept(), stored(NAME).mod_revision), Edit("other", kept("other"), None)],
+        actor=TESTER,
+    )
     assert (state(NAME), state("other")) == ("active", "active")
 
 
 def take_a_step(pick, region, timeline):
     name = pick(["a", "b", "write-only"])
-    action = pick(["hold", "release", "freeze", "freeze", "unfreeze", "delete", "delete", "suspend", "resume"])
+    action = pick(
+        ["hold", "release", "freeze", "freeze", "unfreeze", "delete", "delete", "suspend", "resume"]
+    )
     options = pick([{"journal": name}, {"journals": [name]}]) | {"after": pick([None, None, "1h"])}
     if action == "delete":
         options["grace"] = pick(["0s", "1h"])
@@ -132,7 +138,9 @@ def take_a_step(pick, region, timeline):
         lambda: cancel(region, journal=name, actor=TESTER),
         *[lambda: restore(region, name, pick([None, revision]), actor=TESTER)] * 2,
         lambda: operation and operations.undo(operation, actor=TESTER),
-        lambda: operations.confirm(operations.preview_undo_revision(region, revision, actor=TESTER), actor=TESTER),
+        lambda: operations.confirm(
+            operations.preview_undo_revision(region, revision, actor=TESTER), actor=TESTER
+        ),
         lambda: pick([True, False, False]) and trim_history(region, timeline.now()),
     ]
     with suppress(CatalogError, SpecError):

@@ -1,6 +1,5 @@
 """A writable linked region whose mirror moves only when a test says so."""
 
-from tests.support.servers import wait_until
 from contextlib import closing
 
 from journals.catalog.linked.following import Following
@@ -12,6 +11,7 @@ from journals.cluster.client import Cluster
 from journals.models import Change, Journal
 from journals.spec.journal_pb2 import JournalSpec
 from tests.support.journals import TESTER
+from tests.support.servers import wait_until
 
 
 class Linked:

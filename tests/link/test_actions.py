@@ -1,17 +1,14 @@
 """Lifecycle actions, timers and policies in a linked region."""
 
-from journals.errors import Refused
-from tests.support.acting import counts
-from journals.catalog.applying import apply
-from journals.spec.edits import Edit
 import pytest
 
-from journals.catalog.history import restore
+from journals.catalog.applying import apply
 from journals.control.cancelling import cancel
+from journals.errors import Refused
 from journals.spec import journal_pb2 as pb
-from tests.support.acting import act, add_policy, state
+from journals.spec.edits import Edit
+from tests.support.acting import act, add_policy, counts, state
 from tests.support.journals import TESTER, put
-from tests.support.servers import wait_until
 
 FROZEN = pb.JournalSpec.O_RDONLY
 
@@ -22,7 +19,10 @@ def test_every_action_is_real_on_the_cluster(eu, gazette, timeline):
     for action in ("freeze", "suspend", "hold", "release", "resume", "unfreeze", "delete"):
         act(eu.region, action, spec.name)
         assert gazette.specs() == eu.specs()
-        assert eu.history(spec.name)[-2 if action == "delete" else -1][:2] == ("tester", action)  # which suspends too
+        assert eu.history(spec.name)[-2 if action == "delete" else -1][:2] == (
+            "tester",
+            action,
+        )  # which suspends too
     assert gazette.append(spec.name, b"more") == pb.NOT_ALLOWED
     assert cancel(eu.region, "delete", journal=spec.name, actor=TESTER)
     assert gazette.append(spec.name, b"more") == pb.OK
@@ -40,8 +40,6 @@ def test_a_policy_freezes_and_then_deletes_a_journal_made_on_the_cluster(eu, gaz
     eu.sync()
     assert list(gazette.specs()) == list(eu.specs()) == [kept.name]
     assert {actor for actor, *_ in eu.history(doomed.name)[1:]} == {"policy:rule"}
-
-
 
 
 def test_a_policy_spares_a_journal_that_stopped_matching_on_the_cluster_unseen(eu, gazette, timeline):

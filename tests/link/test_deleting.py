@@ -34,7 +34,9 @@ def by_action(eu, names, **_):
 
 
 def by_policy(eu, names, **_):
-    add_policy(eu.region, selector=f"name in ({', '.join(names)})", action="delete", grace="0s", even_if_used=True)
+    add_policy(
+        eu.region, selector=f"name in ({', '.join(names)})", action="delete", grace="0s", even_if_used=True
+    )
 
 
 def by_yaml(eu, names, folder, **_):
@@ -55,14 +57,16 @@ def by_undo(eu, names, **_):
 
 def by_grpc(eu, names, **_):
     request = pb.ApplyRequest(changes=[{"delete": name, "expect_mod_revision": -1} for name in names])
-    return pb.ApplyResponse.FromString(serve_apply("eu", Claims(Capability.APPLY, 0), request.SerializeToString()))
+    return pb.ApplyResponse.FromString(
+        serve_apply("eu", Claims(Capability.APPLY, 0), request.SerializeToString())
+    )
 
 
 WAYS = [by_action, by_policy, by_yaml, by_rest, by_undo]
 
 
 def written(eu, gazette, *short_names, flags=0, replication=1, refresh=1):
-    """Journals with content that only their brokers have: the first fragment is closed early, the next not."""
+    """Journals with content that only their brokers have. Only a first fragment is closed early."""
     specs = [gazette.spec(name) for name in short_names]
     for spec in specs:
         spec.flags, spec.replication, spec.fragment.refresh_interval.seconds = flags, replication, refresh
@@ -124,7 +128,9 @@ def test_grpc_refuses_unstored_content_by_name_and_changes_nothing(eu, gazette):
     [busy], [empty] = written(eu, gazette, "busy"), gazette.create("empty")
     eu.sync()
     before = gazette.specs()
-    with pytest.raises(Refused, match=f"journal {busy} cannot be deleted at once: its content is not yet stored"):
+    with pytest.raises(
+        Refused, match=f"journal {busy} cannot be deleted at once: its content is not yet stored"
+    ):
         by_grpc(eu, [empty.name, busy])
     assert gazette.specs() == before
 
@@ -172,7 +178,8 @@ def test_an_append_during_the_grace_is_waited_for_too(fake, eu, gazette, timelin
 
 
 @pytest.mark.parametrize(
-    ("options", "reason"), [({"flags": pb.JournalSpec.O_WRONLY}, "write-only"), ({"refresh": 3600}, "do not yet list")]
+    ("options", "reason"),
+    [({"flags": pb.JournalSpec.O_WRONLY}, "write-only"), ({"refresh": 3600}, "do not yet list")],
 )
 def test_a_registered_store_tells_what_the_brokers_do_not(eu, gazette, timeline, options, reason):
     [name] = written(eu, gazette, "one", **options)
@@ -201,7 +208,7 @@ def test_content_that_a_killed_broker_took_with_it_is_not_taken_for_stored(fake,
     with gazette.store_down():
         [name] = written(eu, gazette, "one")
         act(eu.region, "delete", name, grace="0s")
-        gazette.kill_a_broker()
+        fake.lose_unstored()
     fake.settle()
     timeline.advance("1h")
     assert "no stored content that reaches its write head, 500" in eu.journal(name).wait_reason
@@ -240,7 +247,9 @@ def test_a_deletion_whose_answer_was_lost_finishes_by_itself(fake, eu, gazette, 
     assert (gazette.specs(), gazette.stored_content(name)) == ({}, CONTENT)
 
 
-def test_an_operation_whose_answer_was_lost_reports_its_changes_and_can_be_undone(fake, eu, gazette, timeline):
+def test_an_operation_whose_answer_was_lost_reports_its_changes_and_can_be_undone(
+    fake, eu, gazette, timeline
+):
     names = [spec.name for spec in gazette.create("one", "two")]
     eu.sync()
     fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
@@ -274,7 +283,9 @@ def test_a_new_journal_does_not_get_a_deleted_ones_content_unasked(eu, gazette, 
         put(eu.region, gazette.spec("one"))
     remove(eu.region, name)
 
-    write(eu.region, [name], lambda *_: Draft(gazette.spec("one")), Cause(TESTER, "apply", reuses_content=True))
+    write(
+        eu.region, [name], lambda *_: Draft(gazette.spec("one")), Cause(TESTER, "apply", reuses_content=True)
+    )
     assert gazette.append(name, b"more") == pb.OK
     assert gazette.read(name) == CONTENT + b"more"
 

@@ -1,6 +1,5 @@
 """A write and the mirror meet the same change, in every order."""
 
-from tests.support import journals
 import random
 from contextlib import suppress
 from datetime import timedelta
@@ -14,6 +13,7 @@ from journals.cluster.errors import ClusterError
 from journals.errors import Conflict, Unavailable
 from journals.models import Change, Intent
 from journals.spec.labels import labels_of
+from tests.support import journals
 from tests.support.journals import put, remove
 
 
