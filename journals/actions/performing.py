@@ -1,9 +1,11 @@
 """Carries out an order on a batch of journals, now or by arming their timers."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
-from journals.actions import deletion, timers
+from journals.actions import deletion, erasing, pruning, timers
 from journals.actions.inputs import time_text
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of
@@ -13,29 +15,71 @@ from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Plan, Verdict
 from journals.catalog.writing import preview, write
 from journals.errors import CatalogError, Conflict, Forbidden, Unavailable
-from journals.models import DELETIONS, REMOVE, Action, Journal, Region, Result
+from journals.models import PURGE, REMOVE, UNDELETE, Action, Journal, Region, Result
 
 
 def rehearse(region: Region, pins: Pins, order: Order) -> list[Effect]:
     """What `perform` would do now."""
-    return effects_of(
-        preview(region, list(pins), pinned(pins, rule_for(order)), order), states_of(region, pins)
+    refused = _cannot_erase(region, pins, order)
+    rest = [name for name in pins if name not in refused]
+    plan = preview(
+        region, rest, pinned(pins, _would_prune if order.action == Action.PRUNE else rule_for(order)), order
     )
-
-
-def states_of(region: Region, pins: Pins) -> dict[str, str]:
-    return dict(Journal.objects.named(region.pk, list(pins)).values_list("name", "state"))
+    plan.problems |= refused
+    if order.action == Action.ERASE:
+        gone = deletion.deleted_earlier(region, pins, rest)
+        plan.verdicts |= dict.fromkeys(
+            gone, Verdict(Result.DONE, "has been deleted, and would lose its fragments")
+        )
+    return effects_of(plan, states_of(region, pins))
 
 
 def perform(region: Region, pins: Pins, order: Order) -> Plan:
     """Call it inside `exclusive`. Each journal's problem is in the plan, and stops no other."""
-    if not pins:
-        return Plan()
-    if order.action in DELETIONS:
-        return deletion.delete(region, pins, order)
-    if order.action == REMOVE:
-        return deletion.remove(region, pins, order)
+    refused = _cannot_erase(region, pins, order)
+    rest = {name: pin for name, pin in pins.items() if name not in refused}
+    result = _PERFORMERS.get(order.action, _change)(region, rest, order) if rest else Plan()
+    result.problems |= refused
+    return result
+
+
+def _change(region: Region, pins: Pins, order: Order) -> Plan:
     return write(region, list(pins), pinned(pins, rule_for(order)), order, partial=True)
+
+
+def _undelete(region: Region, pins: Pins, order: Order) -> Plan:
+    """A writer that knocks during the grace resumes the journal, which is a conflict that need not wait."""
+    result = _change(region, pins, order)
+    if moved := [name for name, problem in result.problems.items() if isinstance(problem, Conflict)]:
+        again = _change(region, {name: pins[name] for name in moved}, order)
+        result.steps += again.steps
+        result.verdicts |= again.verdicts
+        result.problems = {n: p for n, p in result.problems.items() if n not in moved} | again.problems
+    return result
+
+
+def _would_prune(journal: Journal) -> Verdict:
+    return pruning.exemption(journal) or Verdict(
+        Result.DONE, "would lose its fragments that are past the retention"
+    )
+
+
+def _cannot_erase(region: Region, pins: Pins, order: Order) -> dict[str, CatalogError]:
+    return erasing.refusals(region, list(pins)) if order.action == Action.ERASE else {}
+
+
+_PERFORMERS: dict[str, Callable[[Region, Pins, Order], Plan]] = {
+    Action.DELETE: deletion.delete,
+    Action.ERASE: deletion.delete,
+    REMOVE: deletion.remove,
+    UNDELETE: _undelete,
+    Action.PRUNE: pruning.prune,
+    PURGE: lambda region, pins, order: erasing.erase(region, pins, replace(order, action=Action.ERASE.value)),
+}
+
+
+def states_of(region: Region, pins: Pins) -> dict[str, str]:
+    return dict(Journal.objects.named(region.pk, list(pins)).values_list("name", "state"))
 
 
 def to_retry(result: Plan) -> dict[str, Exception]:
@@ -53,7 +97,8 @@ def perform_later(region: Region, pins: Pins, order: Order, due_at: datetime) ->
         return check_later(order.action, journal) or scheduled
 
     result, decide, stored = Plan(), pinned(pins, rule), stored_journals(region, list(pins))
-    for name in pins:
+    result.problems |= _cannot_erase(region, pins, order)
+    for name in pins.keys() - result.problems.keys():
         try:
             result.verdicts[name] = cast(Verdict, decide(name, stored.get(name)))
         except CatalogError as problem:

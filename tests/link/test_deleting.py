@@ -51,8 +51,8 @@ def by_rest(eu, names, **_):
 
 
 def by_undo(eu, names, **_):
-    created = eu.journal(names[0]).create_revision
-    operations.confirm(operations.preview_undo_revision(eu.region, created, actor=TESTER), actor=TESTER)
+    revision = eu.journal(names[0]).create_revision
+    operations.confirm(operations.preview_undo_revision(eu.region, revision, actor=TESTER), actor=TESTER)
 
 
 def by_grpc(eu, names, **_):
@@ -65,21 +65,33 @@ def by_grpc(eu, names, **_):
 WAYS = [by_action, by_policy, by_yaml, by_rest, by_undo]
 
 
-def written(eu, gazette, *short_names, flags=0, replication=1, refresh=1):
-    """Journals with content that only their brokers have. Only a first fragment is closed early."""
+def created(eu, gazette, *short_names, flags=0, replication=1, refresh=1):
+    """Journals whose brokers have listed their store, without which they take no append."""
     specs = [gazette.spec(name) for name in short_names]
     for spec in specs:
         spec.flags, spec.replication, spec.fragment.refresh_interval.seconds = flags, replication, refresh
     put(eu.region, *specs)
-    for spec in specs:
-        assert {gazette.append(spec.name, half) for half in (CONTENT[:250], CONTENT[250:])} == {pb.OK}
+    assert {gazette.append(spec.name, b"") for spec in specs} == {pb.OK}
     return [spec.name for spec in specs]
+
+
+def fill(gazette, *names):
+    """With content that only brokers have. Only a journal's first fragment is closed early."""
+    assert {gazette.append(name, half) for name in names for half in (CONTENT[:250], CONTENT[250:])} == {
+        pb.OK
+    }
+    return list(names)
+
+
+def written(eu, gazette, *short_names, **options):
+    return fill(gazette, *created(eu, gazette, *short_names, **options))
 
 
 @pytest.mark.parametrize("delete", WAYS)
 def test_a_deletion_outwaits_the_store_and_a_restore_is_whole(fake, eu, gazette, timeline, tmp_path, delete):
+    [name] = created(eu, gazette, "one")
     with gazette.store_down():
-        [name] = written(eu, gazette, "one")
+        fill(gazette, name)
         delete(eu, [name], folder=tmp_path)
         timeline.advance("10m")
         assert (state(name), name in gazette.specs()) == ("deleting", True)
@@ -98,10 +110,11 @@ def test_a_deletion_outwaits_the_store_and_a_restore_is_whole(fake, eu, gazette,
 def test_no_way_loses_a_byte_with_the_store_down_and_a_broker_killed(eu, gazette, timeline, tmp_path):
     count = 100 if os.environ.get("ALMANAC_TEST_GAZETTE") else 10
     ways = {
-        way: written(eu, gazette, *(f"{way.__name__}/{n:03}" for n in range(count)), replication=2)
+        way: created(eu, gazette, *(f"{way.__name__}/{n:03}" for n in range(count)), replication=2)
         for way in [*WAYS, by_grpc]
     }
     with gazette.store_down():
+        fill(gazette, *(name for names in ways.values() for name in names))
         for way in WAYS:
             way(eu, ways[way], folder=tmp_path)
         with pytest.raises(Refused, match="by_grpc/000"):
@@ -205,8 +218,9 @@ def test_a_nested_journals_files_prove_nothing(fake, eu, gazette, timeline):
 
 
 def test_content_that_a_killed_broker_took_with_it_is_not_taken_for_stored(fake, eu, gazette, timeline):
+    [name] = created(eu, gazette, "one")
     with gazette.store_down():
-        [name] = written(eu, gazette, "one")
+        fill(gazette, name)
         act(eu.region, "delete", name, grace="0s")
         fake.lose_unstored()
     fake.settle()
