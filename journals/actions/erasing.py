@@ -19,9 +19,10 @@ from journals.content.registry import Folder, connect
 from journals.errors import CatalogError, Forbidden, Refused, Unavailable
 from journals.models import Journal, Region, Result
 from journals.models.deleted import DeletedJournal
+from journals.spec.errors import show
 from journals.spec.journal_pb2 import JournalSpec
 from journals.stores.errors import Unreachable
-from journals.stores.locations import Access
+from journals.stores.locations import Access, host_of, locate, service_of
 
 # Each round lists, and removes what it finds. A journal is erased once a round finds nothing.
 ROUNDS = 3
@@ -90,7 +91,11 @@ def surveying(
 ) -> Iterator[Survey]:
     """With `ahead`, as if the journals that still exist had been deleted."""
     problems = _refusals(region, pins, order, ahead)
-    folders, obstacles = _folders(region, {n: pin for n, pin in pins.items() if n not in problems}, order)
+    urls, incomplete = _urls(region, {n: pin for n, pin in pins.items() if n not in problems}, order)
+    folders, obstacles = find_folders(region, urls)
+    for name in incomplete:
+        reason = "had other stores under an earlier journal of its name, which grants may not reach"
+        obstacles.setdefault(name, []).append(reason)
     with Inventory(region, folders, tick) as inventory:
         survey = Survey(inventory)
         for name, problem in problems.items():
@@ -103,6 +108,8 @@ def surveying(
             if not isinstance(failure, Unreachable):  # what can be erased is, whatever else must stay
                 survey.limits[name] = LAST_OFFSET
             survey.note_files_left(name)
+            for note in _other_endpoints(urls[name], folders[name]):
+                survey.notes[name].append(note)
             if reason := inventory.doubt(name):
                 survey.halts[name] = Refused(f"journal {name} has files {reason}, which are left")
             for reason in obstacles.get(name, ()):
@@ -132,23 +139,26 @@ def _refusals(region: Region, pins: Pins, order: Order, ahead: bool) -> dict[str
     return problems
 
 
-def _folders(
-    region: Region, pins: Pins, order: Order
-) -> tuple[dict[str, list[Folder]], dict[str, list[str]]]:
-    urls: dict[str, dict[str, None]] = {name: {} for name in pins}
-    earlier = defaultdict(set)
+def _urls(region: Region, pins: Pins, order: Order) -> tuple[dict[str, list[str]], set[str]]:
+    """Each journal's store URLs, and the names that had others, which the order may not touch."""
+    urls: dict[str, set[str]] = {name: set() for name in pins}
+    withheld = []
     for name, created, url in claims_of(region, pins).values_list("journal", "create_revision", "url"):
         # An earlier journal of the name may have been another team's.
         if created == pins[name].create_revision or not order.scopes:
-            urls[name][url] = None
+            urls[name].add(url)
         else:
-            earlier[name].add(url)
-    folders, obstacles = find_folders(region, {name: list(each) for name, each in urls.items()})
-    for name in earlier:
-        if earlier[name] - urls[name].keys():
-            reason = "had other stores under an earlier journal of its name, which grants may not reach"
-            obstacles.setdefault(name, []).append(reason)
-    return folders, obstacles
+            withheld.append((name, url))
+    incomplete = {name for name, url in withheld if url not in urls[name]}
+    return {name: sorted(each) for name, each in urls.items()}, incomplete
+
+
+def _other_endpoints(urls: Sequence[str], folders: Sequence[Folder]) -> Iterator[str]:
+    """It may be another address of the same service, or a bucket of the same name elsewhere."""
+    for url in urls:
+        for access in (folder.access for folder in folders if folder.access.bucket == locate(url).bucket):
+            if (named := service_of(url)) and named != host_of(access.endpoint):
+                yield f"its spec put {access.bucket}/ at {show(named)}, which is not where Almanac looked"
 
 
 def _versions(inventory: Inventory, names: Sequence[str], tick: Tick) -> Iterator[tuple[str, str]]:

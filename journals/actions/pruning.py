@@ -22,6 +22,7 @@ from journals.errors import CatalogError, Forbidden, Refused, Unavailable
 from journals.models import Journal, JournalState, Region
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
+from journals.stores.locations import locate, service_of
 
 # Sent under the region's lock with `region`, `order` and `size`, before that many bytes go.
 # A receiver that returns a CatalogError keeps them.
@@ -78,6 +79,13 @@ def surveying(
     folders, obstacles = find_folders(region, wanted)
     # Pruning only some of a journal's stores could leave a gap.
     halts |= {name: Refused(f"journal {name} {reasons[0]}") for name, reasons in obstacles.items()}
+    for name, urls in wanted.items():
+        if len({(locate(url).bucket, service_of(url)) for url in urls}) > len(
+            {locate(url).bucket for url in urls}
+        ):
+            halts[name] = Refused(
+                f"journal {name} names one bucket at two endpoints, and only one can be registered"
+            )
     retention = retentions(region, [journals[name] for name in wanted if name not in halts])
     for name, (seconds, until) in retention.items():
         if until and seconds == math.inf:

@@ -75,10 +75,21 @@ def locate(url: str) -> Location:
     return Location(*(part.replace("\0", "\ufffd") for part in location))  # which no database takes
 
 
+@lru_cache(maxsize=4096)
+def service_of(url: str) -> str:
+    return host_of(options_of(url).get("endpoint", ""))
+
+
 def options_of(url: str) -> dict[str, str]:
     """A broker ignores the case of a key, and takes the last of its values."""
     query = url.partition("#")[0].partition("?")[2]
     return {key.lower(): value for key, value in parse_qsl(query, keep_blank_values=True)}
+
+
+def host_of(endpoint: str) -> str:
+    """What tells one S3 service from another. Empty for Amazon's."""
+    host = endpoint.lower().split("://")[-1].partition("/")[0].rpartition("@")[2]
+    return "" if host.endswith(".amazonaws.com") else host
 
 
 def is_plain(folder: str) -> bool:

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from journals.stores import client
 from tests.stores.layouts import Cloud, Disk
 from tests.support.s3 import CREDENTIALS, S3, proxy_to
 from tests.support.timeline import timeline  # noqa: F401
@@ -42,8 +43,9 @@ def disk(region, tmp_path, timeline):  # noqa: F811
 
 
 @pytest.fixture
-def cloud(region, s3, proxy, timeline):  # noqa: F811
-    """A bucket that Almanac reaches through the proxy."""
+def cloud(region, s3, proxy, timeline, monkeypatch):  # noqa: F811
+    """A bucket that Almanac reaches through the proxy. A fault shows at once, with no retry."""
+    monkeypatch.setitem(client._RETRIES, "max_retries", 0)
     cloud = Cloud(s3, proxy.endpoint)
     cloud.register(region)
     return cloud

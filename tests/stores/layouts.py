@@ -6,13 +6,14 @@ import os
 from datetime import timedelta
 from itertools import pairwise
 
-from journals import clock
+from journals import clock, operations
 from journals.actions import erasing, pruning
 from journals.actions.orders import Order
 from journals.actions.pins import Pin
 from journals.actions.safeguards import Safeguards
 from journals.content import receipts
 from journals.content.registry import add_store
+from journals.control.scheduling import schedule
 from journals.models import PURGE, Action, Journal
 from journals.models.deleted import DeletedJournal
 from journals.models.receipt import Receipt
@@ -126,3 +127,14 @@ def between_waves(monkeypatch, action, after=1):
         return check(self, *arguments)
 
     monkeypatch.setattr(Safeguards, "check", interrupted)
+
+
+def start(region, action, actor=TESTER, **request):
+    """Preview an operation and confirm it."""
+    return operations.confirm(
+        schedule(region, action, actor=actor, preview=True, **request).operation, actor=actor
+    )
+
+
+def outcomes(operation):
+    return dict(operation.outcomes.values_list("journal", "result"))

@@ -5,7 +5,7 @@ from journals.catalog.regions import add_region
 from journals.catalog.trimming import trim_history
 from journals.content.orphans import find_orphans
 from journals.spec.selectors import parse_selector
-from tests.stores.layouts import DATED, Cloud, between_waves, erase, receipt
+from tests.stores.layouts import DATED, Cloud, between_waves, erase, prune, receipt
 from tests.support.journals import TESTER, put, remove
 
 ANN = Actor("ann", (Scope(None, parse_selector("team=ann")),), Role.OPERATOR)
@@ -122,3 +122,14 @@ def test_a_report_of_orphans_says_when_it_is_not_whole(region, cloud, proxy):
     proxy.before = lambda method: 403
     assert "cannot list store" in find_orphans(region, actor=TESTER).problems[0]
     assert "of listing found" in find_orphans(region, actor=TESTER, seconds=1e-9).problems[0]
+
+
+def test_a_bucket_of_the_same_name_elsewhere_is_not_taken_for_pruned_or_erased(region, cloud, s3):
+    put(region, cloud.journal("team/a", stores=[cloud.url, f"{cloud.url}?endpoint={s3.endpoint}"]))
+    cloud.plant("team/a", 0, 10, 20)
+    assert "one bucket at two endpoints" in prune(region)["team/a"] and len(cloud.paths()) == 2
+    remove(region, "team/a")
+    assert "the receipt says what remains" in erase(region, "team/a")["team/a"]
+    assert receipt()["journals"]["team/a"]["notes"] == [
+        f"its spec put {cloud.url} at '127.0.0.1:{s3.port}', which is not where Almanac looked"
+    ]

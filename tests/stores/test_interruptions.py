@@ -10,11 +10,6 @@ from tests.stores.layouts import Cloud, between_waves, prune, receipt
 from tests.support.journals import TESTER, put, remove
 
 
-@pytest.fixture(autouse=True)
-def few_retries(monkeypatch):
-    monkeypatch.setitem(client._RETRIES, "max_retries", 0)
-
-
 def figures(name):
     line = receipt()["journals"][name]
     return line["fragments"], line["unconfirmed_fragments"], line["remaining_fragments"]
