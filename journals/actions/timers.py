@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
 
-from journals.actions import webhooks
+from journals.actions import notices
 from journals.actions.orders import Order
 from journals.actions.outcomes import Results, record
 from journals.clock import scheduler
-from journals.models import DELETIONS, PURGE, REMOVE, UNDELETE, Action, Region, Result, Timer
+from journals.models import PURGE, REMOVE, UNDELETE, Action, Region, Result, Timer
 from lifecycle.scheduler import Entry, Transition, scoped_key
 
 FIRE = "fire"
@@ -83,8 +83,7 @@ def arm(region: Region, order: Order, deadlines: Sequence[Deadline]) -> None:
         )
         for name, create_revision, due_at in deadlines
     )
-    if order.action in (*DELETIONS, REMOVE):
-        webhooks.plan_notices(region, {deadline.due_at for deadline in deadlines})
+    notices.plan(region, order.action, deadlines)
 
 
 def timers_of(region: Region, names: Sequence[str]) -> list[Timer]:

@@ -1,3 +1,3 @@
 """The handlers that stored timers name. Importing this registers them."""
 
-from journals.worker import content, firing, housekeeping, notifications, operations, policies, usage  # noqa: F401
+from journals.worker import content, firing, housekeeping, leavers, notifications, operations, policies, usage  # noqa: F401

@@ -19,7 +19,7 @@ from journals.spec.labels import HOLD, labels_of
 from tests.support.acting import act
 from tests.support.journals import TESTER, put, remove, spec
 
-NAMES = ["a", "b", "c", "d"]
+NAMES = ["part-a", "part-b", "part-c", "part-d"]
 ACTIONS = ["delete"] * 4 + ["hold", "release", "release", "freeze", "unfreeze", "suspend", "resume"]
 
 
@@ -99,5 +99,6 @@ def test_no_sequence_of_steps_loses_a_journal_or_a_deletion(region, timeline, sm
         for policy in Policy.objects.exclude(paused_reason=""):
             resume_policy(policy, actor=TESTER)
         timeline.advance("9h")
+    assert Change.objects.count() > 20
     check_history()
     check_nothing_is_forgotten(region)

@@ -118,7 +118,7 @@ def test_an_edit_of_the_frozen_revision_may_unfreeze_and_a_file_owns_its_own_fla
 
 
 def take_a_step(pick, region, timeline):
-    name = pick(["a", "b", "write-only"])
+    name = pick(["part-a", "part-b", "write-only"])
     action = pick(
         ["hold", "release", "freeze", "freeze", "unfreeze", "delete", "delete", "suspend", "resume"]
     )

@@ -17,12 +17,16 @@ from tests.support.serving import Serving
 DUMPS = Path(__file__).with_name("first-schema")
 
 
-@pytest.fixture
-def on_sqlite(tmp_path):
+def load_sqlite(tmp_path, dump):
     (tmp_path / "data").mkdir()
     with closing(sqlite3.connect(tmp_path / "data/almanac.sqlite3")) as database:
-        database.executescript((DUMPS / "sqlite.sql").read_text())
+        database.executescript((DUMPS / dump).read_text())
     return Installation(tmp_path)
+
+
+@pytest.fixture
+def on_sqlite(tmp_path):
+    return load_sqlite(tmp_path, "sqlite.sql")
 
 
 @pytest.fixture
@@ -67,3 +71,17 @@ def test_the_first_schema_migrates_whole(request, database):
     ):
         wait_until(lambda: client.list("name=shop/carts").journals[0].spec.flags)  # the overdue freeze
         assert len(client.list().journals) == 4
+
+
+def test_the_first_releases_holds_and_freezes_become_stored_state(tmp_path):
+    installation = load_sqlite(tmp_path, "protections.sql")
+    installation.run("journals", "restore", "gone/write-only")
+    for name in "frozen/write-only", "restored/write-only", "gone/write-only":
+        installation.run("journals", "schedule", name, "unfreeze")
+
+    listed = map(json.loads, installation.run("journals", "list", "-o", "json").stdout.splitlines())
+    journals = {journal["name"]: journal for journal in listed}
+    assert {journals[name]["flags"] for name in journals if name.endswith("write-only")} == {"O_WRONLY"}
+    assert [(name, each["hold"]["reason"]) for name, each in journals.items() if each["hold"]] == [
+        ("held", "case 7")
+    ]
