@@ -30,7 +30,7 @@ _FRAGMENT = ("length", "compression_codec", "stores", *_DURATIONS, "path_postfix
 _FLAGS = [
     ("NOT_SPECIFIED", "Read and write"),
     ("O_RDWR", "Read and write (O_RDWR)"),
-    ("O_RDONLY", "Read only: frozen (O_RDONLY)"),
+    ("O_RDONLY", "Read only (O_RDONLY)"),
     ("O_WRONLY", "Write only (O_WRONLY)"),
 ]
 
@@ -65,9 +65,7 @@ class SpecForm(forms.Form):
     labels = lines_field(_label, "env=prod", rows=6, help_text="One name=value on each line.")
     replication = forms.IntegerField(help_text="Brokers that have a copy.")
     flags = forms.ChoiceField(label="Access", choices=_FLAGS)
-    max_append_rate = Parsed(
-        parse_size, "No limit", required=False, help_text="Bytes a second, such as 4 MiB."
-    )
+    max_append_rate = Parsed(parse_size, "No limit", required=False, help_text="Each second, such as 4 MiB.")
     length = Parsed(parse_size, "256 MiB", label="Target size")
     compression_codec = forms.ChoiceField(
         label="Compression", choices=[(name, name) for name, number in CompressionCodec.items() if number]

@@ -59,6 +59,8 @@ _GROUPS = {
         AUDIT,
     ],
 }
+# These open when one of their pages is shown.
+_FOLDED = ("Settings", "Access")
 
 
 def actor_of(request: Any) -> Actor:
@@ -112,4 +114,6 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
         groups["Access"].append(
             {"title": "REST API", "icon": "api", "link": reverse("api:docs"), "active": False}
         )
-    return [{"title": title, "items": items} for title, items in groups.items()]
+    return [
+        {"title": title, "items": items, "collapsible": title in _FOLDED} for title, items in groups.items()
+    ]

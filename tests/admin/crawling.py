@@ -46,9 +46,9 @@ class Offers(HTMLParser):
             self._form = None
 
 
-def crawl(client, start="/admin/"):
+def crawl(client, presses=True):
     """Yields (what was done, response). Of addresses that differ only in their values it takes a few."""
-    waiting, seen = [(start, start)], {}
+    waiting, seen = [("", "/admin/")], {}
 
     def is_new(address, *more):
         parts = urlsplit(address)
@@ -69,7 +69,7 @@ def crawl(client, start="/admin/"):
         base = here if "<html" in response.text else source
         offers = Offers(response.text)
         waiting += [(base, link) for link in (urljoin(base, link) for link in offers.links) if is_new(link)]
-        for action, fields in offers.presses:
+        for action, fields in offers.presses if presses else []:
             if is_new(target := urljoin(base, action), "POST", *fields, str(fields.get("do"))):
                 with transaction.atomic():
                     answer = client.post(target, fields, follow=True)
