@@ -10,7 +10,7 @@ from typing import Any
 
 from journals.models import Action
 from journals.spec.errors import SpecError, show
-from journals.spec.fields import DURATIONS, KINDS, LABEL, STORES, Fields, build_spec, encode_field
+from journals.spec.fields import DURATIONS, FIRST_STORE, KINDS, LABEL, STORES, Fields, encode_field, spec_of
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import CONTENT_TYPE, HOLD, labels_of, set_labels
 from journals.spec.names import LABEL_NAME
@@ -19,9 +19,6 @@ from journals.spec.stores import split_stores
 from journals.spec.templates import check_template
 from journals.spec.validation import validate_spec
 from lifecycle.durations import format_duration, parse_duration
-
-# New fragments go to this store, and the journal's other stores stay readable behind it.
-FIRST_STORE = "fragment.first_store"
 
 # Each of an operation's timers carries a copy.
 MAX_UPDATE_LENGTH = 8192
@@ -80,7 +77,7 @@ def parse_update(document: object, action: str) -> dict[str, Any]:
             raise SpecError(f"{show(path)}: {error.problem}", field="update") from None
     if len(json.dumps(update, ensure_ascii=False)) > MAX_UPDATE_LENGTH:
         raise SpecError(f"is too long; expected at most {MAX_UPDATE_LENGTH:,} characters", field="update")
-    sample = build_spec("sample", b"".join(encode_field(*field) for field in sorted(_SAMPLE.items())))
+    sample = spec_of("sample", _SAMPLE)
     updater({path: value for path, value in update.items() if value is not None})(sample)
     try:
         validate_spec(sample)

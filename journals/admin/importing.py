@@ -1,25 +1,25 @@
-"""Import a YAML tree: see its plan, then apply that plan and no other."""
+"""Import YAML trees: see their plan, then apply that plan and no other."""
 
-import hashlib
-from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from typing import Any
 
 from django import forms
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from journals.access.actors import Role
-from journals.admin.fields import code_box, reason_field
+from journals.admin.fields import code_box, reason_field, selector_field, text_field
 from journals.admin.navigation import IMPORT, JOURNALS
-from journals.admin.pages import Page, Routes, errors_shown_on, view
-from journals.catalog.applying import apply, plan_apply
-from journals.catalog.steps import Plan
+from journals.admin.pages import Page, Routes, errors_shown_on, sentence, view
+from journals.control.files import Options, PlanChanged, Report, apply_files, plan_files, read_files
+from journals.errors import Conflict, ContentLeft
 from journals.models import Journal
-from journals.spec.edits import Edit, overwriting
-from journals.spec.trees import read_tree
 from journals.spec.yaml_loader import MAX_FILE_BYTES
 
-STEPS_SHOWN = 50
-_DELETES_FIRST = {"delete": 0, "update": 1, "create": 2}
+SHOWN = 50
+
+_OVERWRITE = "Let a journal with no revision replace a stored one"
+_REUSE = "Let a new journal serve the content that a deleted one left"
 
 
 class YamlForm(forms.Form):
@@ -36,59 +36,111 @@ class YamlForm(forms.Form):
         return file.read(MAX_FILE_BYTES + 1) if file else self.cleaned_data["text"]
 
 
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _FilesField(forms.FileField):
+    widget = _FilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file, initial) for file in data or ()]
+
+
 class TreeForm(YamlForm):
+    file = _FilesField(label="Or upload files", required=False, allow_empty_file=True)
     reason = reason_field()
     overwrite = forms.BooleanField(
-        label="Let a journal with no revision replace a stored one", required=False
+        label=_OVERWRITE, required=False, help_text="The fields that an action or a policy set are kept."
     )
+    force = forms.BooleanField(label="Replace those fields too", required=False)
+    reuse_content = forms.BooleanField(label=_REUSE, required=False)
+    prune = selector_field(
+        required=False, empty_value=None, help_text="Deletes each match that the files lack, after a grace."
+    )
+    grace = text_field("24h", empty_value=None, help_text="Until then, importing a journal again spares it.")
+    # The plan offers these three when it needs them.
+    allow_wildcard = forms.BooleanField(required=False)
+    allow_empty = forms.BooleanField(required=False)
+    allow_most = forms.BooleanField(required=False)
     confirmed = forms.CharField(required=False)
+    page = forms.IntegerField(required=False)
+
+    def files_read(self) -> list[tuple[str, bytes | str]]:
+        files = self.cleaned_data["file"]
+        return [(each.name, each.read(MAX_FILE_BYTES + 1)) for each in files] or [
+            ("", self.cleaned_data["text"])
+        ]
 
 
-@view(IMPORT, get=Role.OPERATOR, post=Role.OPERATOR)
+@view(IMPORT, post=Role.VIEWER)
 def import_tree(page: Page) -> HttpResponse:
-    """The form stays in the browser and is sent twice, so that no upload is kept between the two steps."""
+    """The form stays in the browser and is sent again, so that no upload is kept between the steps."""
     if page.posted is None:
         return page.render("import", form=TreeForm())
     form = TreeForm(page.posted, page.request.FILES)
     if form.is_valid():
+        if confirmed := form.cleaned_data["confirmed"]:
+            page.actor.require(Role.OPERATOR)
         with errors_shown_on(form):
-            edits = read_tree(form.source())
-            if form.cleaned_data["overwrite"]:
-                edits = overwriting(edits)
-            plan = plan_apply(page.region, edits, actor=page.actor)
-            fingerprint = _fingerprint(plan)
-            if form.cleaned_data["confirmed"] == fingerprint and not plan.problems:
-                return _apply(page, _pinned(edits, plan), form.cleaned_data["reason"])
-            return page.render_part(
-                "parts/plan",
-                plan=plan,
-                counts=plan.counts(),
-                steps=sorted(plan.steps, key=lambda step: _DELETES_FIRST[step.kind])[:STEPS_SHOWN],
-                problems=list(plan.problems.values())[:STEPS_SHOWN],
-                fingerprint=fingerprint,
-                outdated=bool(form.cleaned_data["confirmed"]),
-            )
+            options = Options.among(form.cleaned_data)
+            tree = read_files(form.files_read(), options)
+            if confirmed:
+                with suppress(PlanChanged):
+                    return _done(
+                        page, apply_files(page.region, tree, options, actor=page.actor, confirmed=confirmed)
+                    )
+            report = plan_files(page.region, tree, options, actor=page.actor)
+            return _plan(page, report, form, outdated=bool(confirmed))
     return page.render_part("parts/plan", form=form)
 
 
-def _apply(page: Page, edits: Sequence[Edit], reason: str) -> HttpResponse:
-    counts = apply(page.region, edits, actor=page.actor, reason=reason).counts()
-    summary = "Applied: {create:,} created, {update:,} updated, {delete:,} deleted.".format_map(counts)
-    return HttpResponse(headers={"HX-Redirect": page.done(summary, JOURNALS.route)["Location"]})
+def _plan(page: Page, report: Report, form: TreeForm, outdated: bool) -> HttpResponse:
+    steps = report.riskiest_first()
+    window = Paginator([*report.pruned, *steps], SHOWN).get_page(form.cleaned_data["page"])
+    rows = [
+        ("prune", each, [], False)
+        if isinstance(each, str)
+        else (each.kind, each.name, report.diff(each), each.spares)
+        for each in window
+    ]
+    counts = report.plan.counts()
+    return page.render_part(
+        "parts/plan",
+        report=report,
+        counts=counts,
+        deletes=counts["delete"] or report.pruned,
+        window=window,
+        rows=rows,
+        problems=[_advised(problem) for problem in list(report.problems.values())[:SHOWN]],
+        notes=report.notes,
+        shown=f":{SHOWN}",
+        agreed=[name for name in form.cleaned_data if name.startswith("allow_") and form.cleaned_data[name]],
+        fingerprint=report.fingerprint(),
+        outdated=outdated,
+    )
 
 
-def _fingerprint(plan: Plan) -> str:
-    digest = hashlib.sha256()
-    for step in plan.steps:
-        after = step.after.spec.SerializeToString() if step.after else None
-        digest.update(repr((step.name, step.before and step.before.mod_revision, after)).encode())
-    return digest.hexdigest()
+def _advised(problem: Exception) -> str:
+    """A file's name keeps its case."""
+    text = f"{problem}." if getattr(problem, "file", None) else sentence(problem)
+    if isinstance(problem, Conflict):
+        way_on = "Export it again, or take out its revision" if problem.expected else "Give its revision,"
+        return f"{text} {way_on} {'and' if problem.expected else 'or'} tick “{_OVERWRITE}”."
+    return f"{text} To agree, tick “{_REUSE}”." if isinstance(problem, ContentLeft) else text
 
 
-def _pinned(edits: Sequence[Edit], plan: Plan) -> list[Edit]:
-    """Only the planned steps, each at the revision that it was planned from."""
-    revisions = {step.name: step.before.mod_revision if step.before else 0 for step in plan.steps}
-    return [replace(edit, expected_revision=revisions[edit.name]) for edit in edits if edit.name in revisions]
+def _done(page: Page, report: Report) -> HttpResponse:
+    summary = "Applied: {create:,} created, {update:,} updated, {delete:,} deleted.".format_map(
+        report.plan.counts()
+    )
+    if report.plan.removals_to_follow:
+        summary += " Removal follows for each deleted journal, once its content is stored."
+    if report.operation:
+        return page.done(
+            f"{summary} This operation is the prune.", "journals_operation_change", report.operation.pk
+        )
+    return page.done(summary, JOURNALS.route)
 
 
 PAGES: Routes = {

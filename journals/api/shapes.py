@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drf_spectacular.utils import OpenApiExample, extend_schema_serializer
 from rest_framework import serializers
 
 from journals.api.errors import ErrorSerializer, describe
@@ -9,6 +10,18 @@ from journals.catalog.steps import Plan
 from journals.models import JournalState
 from journals.spec.diff import FieldChange
 from journals.spec.journal_pb2 import CompressionCodec, JournalSpec
+
+EXAMPLE_JOURNAL = {
+    "name": "examples/orders/part-000",
+    "replication": 3,
+    "labels": [{"name": "env", "value": "dev"}],
+    "fragment": {
+        "length": 2**28,
+        "compression_codec": "SNAPPY",
+        "refresh_interval": "5m",
+        "retention": "30d",
+    },
+}
 
 
 class LabelSerializer(serializers.Serializer):
@@ -20,9 +33,9 @@ class FragmentSerializer(serializers.Serializer):
     length = serializers.IntegerField(help_text="Bytes.")
     compression_codec = serializers.ChoiceField(CompressionCodec.keys()[1:])
     stores = serializers.ListField(child=serializers.CharField(), required=False)
-    refresh_interval = serializers.CharField()
-    retention = serializers.CharField(required=False)
-    flush_interval = serializers.CharField(required=False)
+    refresh_interval = serializers.CharField(help_text="With its unit, such as `5m` or `30d`.")
+    retention = serializers.CharField(required=False, help_text="With its unit, such as `5m` or `30d`.")
+    flush_interval = serializers.CharField(required=False, help_text="With its unit, such as `5m` or `30d`.")
     path_postfix_template = serializers.CharField(required=False, allow_blank=True)
 
 
@@ -31,6 +44,7 @@ class SuspendSerializer(serializers.Serializer):
     offset = serializers.IntegerField()
 
 
+@extend_schema_serializer(examples=[OpenApiExample("A new journal", EXAMPLE_JOURNAL, request_only=True)])
 class JournalSerializer(serializers.Serializer):
     name = serializers.CharField()
     replication = serializers.IntegerField()
@@ -66,6 +80,9 @@ class StepSerializer(serializers.Serializer):
     journal = serializers.CharField()
     kind = serializers.ChoiceField(["create", "update", "delete"])
     diff = FieldChangeSerializer(many=True)
+    spared = serializers.BooleanField(
+        required=False, help_text="It calls off the deletion that a prune began."
+    )
 
 
 class PlanCountsSerializer(serializers.Serializer):

@@ -1,78 +1,77 @@
 """`journals apply`."""
 
-from collections.abc import Sequence
-
 from django.core.management.base import CommandError
 
-from journals.access.actors import Role
-from journals.catalog.applying import apply, plan_apply
-from journals.catalog.steps import Plan
-from journals.errors import Conflict
+from journals.control.files import Options, Report, apply_files, plan_files, read_files
+from journals.errors import Conflict, ContentLeft
+from journals.shell import options, plans
 from journals.shell.command import Shell, Subcommands
-from journals.spec.edits import Edit, overwriting
-from journals.spec.trees import read_tree
+from journals.shell.operations import see_through
 from journals.spec.yaml_loader import MAX_FILE_BYTES
 
-_SIGNS = {"create": "+", "update": "~", "delete": "-"}
+DRIFT = 3
+
+_SWITCHES = {
+    "--overwrite": "let a journal with no revision replace a stored one, but for what actions have set",
+    "--force": "overwrite what actions and policies have set too",
+    "--allow-empty": "accept a file that has no journals",
+    "--allow-most": "accept a prune of more than half of the match",
+    "--reuse-content": "let a new journal serve what a deleted one left under its name",
+}
 
 
 def register(subcommands: Subcommands) -> None:
     parser = subcommands.add("apply", run)
-    parser.add_argument("file", metavar="FILE", help="a gazctl YAML tree; - is standard input")
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="a gazctl YAML tree, a folder of them, or -")
     parser.add_argument("--plan", action="store_true", help="show what would change, and write nothing")
     parser.add_argument(
-        "--overwrite",
-        action="store_true",
-        help="let a journal with no revision in the file replace a stored one",
+        "--check", action="store_true", help=f"plan, and exit {DRIFT} if anything would change"
     )
-    parser.add_argument("--reason", default="", help="kept in the history")
+    parser.add_argument("-o", "--output", choices=plans.FORMATS, help="of a plan; default: text")
+    parser.add_argument("--prune", metavar="SELECTOR", help="delete each match that the files lack")
+    parser.add_argument("--grace", metavar="DURATION", help="prune: from freezing to removal; default: 24h")
+    for switch, meaning in _SWITCHES.items():
+        parser.add_argument(switch, action="store_true", help=meaning)
+    for add in options.add_consent, options.add_reason, options.add_waiting:
+        add(parser)
 
 
 def run(shell: Shell) -> None:
-    """Create, update and delete the journals in a file. If one is at fault, none is written."""
-    shell.actor.require(Role.VIEWER if shell.plan else Role.OPERATOR)
-    region = shell.find_region()
+    """Create, update and delete the journals in files and folders. If one is at fault, none is written."""
+    is_plan = shell.plan or shell.check
+    if shell.output and not is_plan:
+        raise CommandError("-o is for a plan; add --plan or --check")
+    region, wanted = shell.find_region(), Options.among(vars(shell))
+    files = shell.read_files(shell.paths, MAX_FILE_BYTES)
+    if [name for name, _ in files] == shell.paths[:1] and files[0][1]:
+        files = [("", files[0][1])]  # a line alone says where
     with shell.progress() as progress:
-        edits = read_tree(shell.read_file(shell.file, MAX_FILE_BYTES))
-        if shell.overwrite:
-            edits = overwriting(edits)
-        if shell.plan:
-            plan = plan_apply(region, edits, actor=shell.actor, progress=progress)
-        else:
-            try:
-                plan = apply(region, edits, actor=shell.actor, reason=shell.reason, progress=progress)
-            except Conflict as conflict:
-                raise CommandError(_explain(conflict, edits)) from None
-    if shell.plan:
-        _print_plan(shell, plan, edits)
-    else:
-        summary = "{create} created, {update} updated, {delete} deleted, {unchanged} unchanged"
-        shell.out.write(f"Revision {plan.revision}: {summary.format(**plan.counts())}.")
+        tree = read_files(files, wanted)
+        try:
+            report = (plan_files if is_plan else apply_files)(
+                region, tree, wanted, actor=shell.actor, progress=progress
+            )
+        except Conflict as conflict:
+            advice = "List it again" if conflict.expected else "Give its revision, or pass --overwrite"
+            raise CommandError(
+                f"{conflict}. Nothing was written. {advice}; --plan shows every conflict."
+            ) from None
+        except ContentLeft as refusal:
+            raise CommandError(f"{refusal} with --reuse-content") from None
+    (_show_plan if is_plan else _show_outcome)(shell, report)
 
 
-def _explain(conflict: Conflict, edits: Sequence[Edit]) -> str:
-    line = next(edit.line for edit in edits if edit.name == conflict.journal)
-    advice = "List it again" if conflict.expected else "Give its revision, or pass --overwrite"
-    return f"line {line}: {conflict}. Nothing was written. {advice}; --plan shows every conflict."
+def _show_plan(shell: Shell, report: Report) -> None:
+    shell.out.writelines(f"{line}\n" for line in plans.FORMATS[shell.output or "text"](report))
+    if report.plan.problems:
+        raise CommandError("the files cannot be applied as they are")
+    if shell.check and report.has_drift:
+        raise CommandError("the journals differ from the files", returncode=DRIFT)
+    for question in report.questions if not shell.check else ():
+        raise question
 
 
-def _print_plan(shell: Shell, plan: Plan, edits: Sequence[Edit]) -> None:
-    for step in plan.steps:
-        lines = [f"{_SIGNS[step.kind]} {step.name}"]
-        if step.kind == "create":
-            lines += [f"    {change.field}: {_shown(change.after)}" for change in step.diff()]
-        elif step.kind == "update":
-            lines += [f"    {c.field}: {_shown(c.before)} -> {_shown(c.after)}" for c in step.diff()]
-        shell.out.write("\n".join(lines))
-    for edit in edits:
-        if problem := plan.problems.get(edit.name):
-            shell.out.write(f"! line {edit.line}: {problem}")
-    summary = "{create} to create, {update} to update, {delete} to delete, {unchanged} unchanged"
-    shell.out.write(f"Plan: {summary.format(**plan.counts())}, {len(plan.problems)} in conflict.")
-    if plan.problems:
-        raise CommandError("the file cannot be applied as it is")
-
-
-def _shown(value: str) -> str:
-    """A template may hold control characters, which must not reach a terminal."""
-    return (value if value.isprintable() else repr(value)) or "(none)"
+def _show_outcome(shell: Shell, report: Report) -> None:
+    shell.out.writelines(f"{line}\n" for line in plans.outcome(report))
+    if report.operation:
+        see_through(shell, report.operation)

@@ -14,9 +14,8 @@ from journals.spec.fields import (
     LEVEL,
     SUSPEND,
     Fields,
-    build_spec,
-    encode_field,
     fields_of,
+    spec_of,
 )
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.scalars import read_boolean, read_text, unexpected
@@ -64,7 +63,7 @@ def spec_from_dict(data: object) -> JournalSpec:
         fields = read_fields(data, SPEC_KEYS)
     except SpecError as error:
         raise error.locate(journal=name) from None
-    return build_spec(name, b"".join(encode_field(*field) for field in sorted(fields.items())))
+    return spec_of(name, fields)
 
 
 def read_fields(data: dict[str, Any], allowed: frozenset[str]) -> Fields:

@@ -60,6 +60,8 @@ KINDS = {
 }
 DURATIONS = frozenset(path for path, kind in KINDS.items() if kind is _DURATION)
 STORES = "fragment.stores"
+# In an update: new fragments go to this store, and the others stay readable behind it.
+FIRST_STORE = "fragment.first_store"
 RETENTION = "fragment.retention"
 FRAGMENT_PATHS = {path.removeprefix("fragment."): path for path in KINDS if path.startswith("fragment.")}
 
@@ -108,6 +110,13 @@ def encode_field(path: str, value: Any) -> bytes:
     else:
         setattr(spec.fragment if "." in path else spec, path.removeprefix("fragment."), value)
     return spec.SerializeToString()
+
+
+def spec_of(name: str, fields: Fields) -> JournalSpec:
+    """The reverse of `fields_of`. A field that is None is unset."""
+    return build_spec(
+        name, b"".join(encode_field(*each) for each in sorted(fields.items()) if each[1] is not None)
+    )
 
 
 def build_spec(name: str, encoded_fields: bytes) -> JournalSpec:

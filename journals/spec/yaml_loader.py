@@ -54,6 +54,16 @@ class Mapping(dict[str, Any]):
         return self.marks[2 * keys.index(key)].line + 1 if key in keys else self.line
 
 
+class Children(list[Any]):
+    """A `children` list that knows where each item was written."""
+
+    __slots__ = ("marks",)
+    marks: list[Any]
+
+    def line_of(self, index: int) -> int:
+        return self.marks[index].line + 1
+
+
 Fold = Callable[[Mapping], Any]
 # An open collection's start event, after the items and marks around it, and the room that was left then.
 _Parent = tuple[list[Any], list[Any], Any, int]
@@ -135,6 +145,9 @@ def _compose(parser: Any, fold: Fold | None) -> list[Any]:
                 value = _mapping(items, marks, start.start_mark.line + 1)
                 if fold and not anchors.open and (not parents or _in_children(parents[-1])):
                     value, room = fold(value), room_before
+            elif outer_items and outer_items[-1] == "children":
+                value = Children(items)
+                value.marks = marks
             if start.anchor:
                 anchors.end(event, value)
             items, marks = outer_items, outer_marks

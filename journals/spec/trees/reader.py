@@ -1,18 +1,20 @@
 """From a tree's text to validated edits."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
 from journals.spec.documents import SPEC_KEYS, read_fields, read_key
-from journals.spec.edits import ANY_REVISION, Edit, check_batch_size, validate_edits
-from journals.spec.errors import SpecError, show
+from journals.spec.edits import ANY_REVISION, Edit, ValidEdits, check_batch_size, validate_edits
+from journals.spec.errors import SpecError, place, show
 from journals.spec.fields import LABEL, SUSPEND, build_spec, encode_field
 from journals.spec.scalars import read_boolean, read_integer, read_text, unexpected
 from journals.spec.trees.lines import line_of_fault
 from journals.spec.validation import MAX_LABELS
-from journals.spec.yaml_loader import Mapping, load_yaml
+from journals.spec.yaml_loader import MAX_FILE_BYTES, Children, Mapping, load_yaml
+
+Problem = TypeVar("Problem", bound=Exception)
 
 # Inheritance multiplies: a small file could give a large field to each of very many journals.
 MAX_TREE_BYTES = 2**30
@@ -32,29 +34,80 @@ class _Node:
     children: list["_Node"] | None
 
 
+@dataclass
+class Tree:
+    """The journals of one or more files."""
+
+    edits: ValidEdits
+    # By journal, where its file has a name.
+    files: dict[str, str] = field(default_factory=dict)
+    empty_files: list[str] = field(default_factory=list)
+
+    @cached_property
+    def lines(self) -> dict[str, int | None]:
+        return {edit.name: edit.line for edit in self.edits}
+
+    def located(self, problem: Problem, journal: str) -> Problem:
+        """A copy of a journal's problem that says where the journal is written."""
+        file, line = self.files.get(journal), self.lines.get(journal)
+        located = type(problem).__new__(type(problem), *problem.args)
+        vars(located).update(vars(problem), file=file, line=line)
+        if not isinstance(problem, SpecError) and (where := place(file, line)):
+            located.args = (f"{where}: {problem}",)
+        return located
+
+
 def read_tree(data: bytes | str) -> list[Edit]:
     """The edits of every document in `data`, in the order written."""
-    edits = _read_edits(data)
+    return read_trees([("", data)]).edits
+
+
+def read_trees(files: Sequence[tuple[str, bytes | str]], *, allow_blank: bool = False) -> Tree:
+    """Each file is a name, which may be empty, and a text. A blank file is an error, while `{}` is not."""
+    if sum(len(data) for _, data in files) > MAX_FILE_BYTES:
+        raise SpecError(f"the files are too large; expected at most {MAX_FILE_BYTES // 2**20} MiB in all")
+    tree, reader = Tree(ValidEdits()), _NodeReader()
+    for file, data in files:
+        try:
+            edits = _valid_edits(data, reader, allow_blank)
+            _check_distinct(tree, edits)
+        except SpecError as error:
+            error.file = file or None
+            raise
+        tree.edits += edits
+        if file or len(files) > 1:
+            tree.files |= dict.fromkeys([edit.name for edit in edits], file)
+        if not edits:
+            tree.empty_files.append(file)
+    return tree
+
+
+def _check_distinct(tree: Tree, edits: list[Edit]) -> None:
+    for edit in edits if tree.files else ():
+        if edit.name in tree.files:
+            first = place(tree.files[edit.name], tree.lines[edit.name])
+            problem = f"is given twice, first in {first}; expected each journal once"
+            raise SpecError(problem, field="name", journal=edit.name, line=edit.line)
+
+
+def _valid_edits(data: bytes | str, reader: "_NodeReader", allow_blank: bool) -> list[Edit]:
+    documents = load_yaml(data, lambda mapping: mapping and reader.read(mapping))
+    if not documents and not allow_blank:
+        raise SpecError("the file has no journals; expected a journal, or a directory with children")
+    # `{}` is how a listing of no journals is written.
+    roots = [reader.read(document) for document in documents if document != {}]
+    reader.size += sum(_size(root, 0) for root in roots)
+    if reader.size > MAX_TREE_BYTES:
+        raise SpecError(
+            f"the journals are too large; expected at most {MAX_TREE_BYTES // 2**20:,} MiB in all"
+        )
+    edits = [edit for root in roots for edit in _edits(root, {}, delete=False)]
     try:
         return validate_edits(edits)
     except SpecError as error:
         edit = next(edit for edit in edits if (edit.name, edit.line) == (error.journal, error.line))
         error.line = line_of_fault(data, edit, error.field)
         raise
-
-
-def _read_edits(data: bytes | str) -> list[Edit]:
-    reader = _NodeReader()
-    documents = load_yaml(data, lambda mapping: mapping and reader.read(mapping))
-    if not documents:
-        raise SpecError("the file holds no journals; expected a journal, or a directory with children")
-    # `{}` is how a listing of no journals is written.
-    roots = [reader.read(document) for document in documents if document != {}]
-    if sum(_size(root, 0) for root in roots) > MAX_TREE_BYTES:
-        raise SpecError(
-            f"the journals are too large; expected at most {MAX_TREE_BYTES // 2**20:,} MiB in all"
-        )
-    return [edit for root in roots for edit in _edits(root, {}, delete=False)]
 
 
 def _size(node: _Node, inherited: int) -> int:
@@ -80,14 +133,14 @@ def _edits(node: _Node, inherited: dict[str, bytes], delete: bool) -> Iterator[E
 
 class _NodeReader:
     def __init__(self) -> None:
-        self.journals = 0
+        self.journals = self.size = 0
         self.encode = lru_cache(maxsize=4096)(encode_field)
 
     def read(self, data: Any) -> _Node:
         if isinstance(data, _Node):
             return data
         if not isinstance(data, Mapping):
-            raise unexpected(data, "a journal or a directory: a mapping with a name")
+            raise unexpected(data, "a journal or a directory, which starts with `name:`")
         name = read_key(data, "name", read_text) or ""
         try:
             fields = read_fields(data, _NODE_KEYS)
@@ -97,6 +150,8 @@ class _NodeReader:
         except SpecError as error:
             raise error.locate(journal=name) from None
         children = None
+        if not name and "children" not in data:
+            raise _misplaced(data, "name", "is missing; expected a journal's name, or a directory's children")
         if not name or name.endswith("/"):
             if revision:
                 raise _misplaced(
@@ -122,11 +177,12 @@ class _NodeReader:
                 data, "children", f"{kind} is a directory; expected a list of one or more children"
             )
         children = []
-        for item in items:
+        for index, item in enumerate(items):
             try:
                 child = self.read(item)
             except SpecError as error:
-                raise error.locate(line=data.line_of("children")) from None
+                line = items.line_of(index) if isinstance(items, Children) else data.line_of("children")
+                raise error.locate(line=line) from None
             if not child.name.startswith(name):
                 raise SpecError(
                     f"is outside its directory; expected a name that starts with {show(name)}",

@@ -1,0 +1,6 @@
+"""Journals kept in files: one plan for many files, shared fields, and pruning what they no longer have."""
+
+from journals.control.files.applying import Options, PlanChanged, apply_files, plan_files, read_files
+from journals.control.files.reports import Report
+
+__all__ = ["Options", "PlanChanged", "Report", "apply_files", "plan_files", "read_files"]

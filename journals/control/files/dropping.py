@@ -1,0 +1,112 @@
+"""Journals that files have dropped, which go by the ordinary deletion, and those that come back in time."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from journals.access.actors import Actor
+from journals.actions import timers
+from journals.actions.orders import Order
+from journals.actions.outcomes import record, results_of
+from journals.actions.pins import Pin, pinned
+from journals.actions.rules import rule_for
+from journals.catalog.planning import chunks
+from journals.catalog.reads import select
+from journals.catalog.writing import preview
+from journals.control.scheduling import schedule
+from journals.models import REMOVE, Action, JournalState, Operation, Outcome, Region, Result, Timer
+from journals.models.applying import Dropping
+from journals.spec.selectors import Selector
+
+_IS_BACK = "is back in its files"
+
+
+@dataclass
+class Dropped:
+    """The journals that match the selector of a prune, and that the files lack."""
+
+    # Those whose deletion is to begin.
+    names: list[str] = field(default_factory=list)
+    # Why each of these may not go, as in "is held".
+    left: dict[str, str] = field(default_factory=dict)
+    # The earlier operation that has yet to reach each of these, as when it awaits approval.
+    waiting: dict[str, int] = field(default_factory=dict)
+    # All that match, in the files or not, but for those that are being deleted.
+    matched: int = 0
+
+    @property
+    def is_most(self) -> bool:
+        return 2 * len(self.names) > self.matched
+
+
+def find_dropped(region: Region, selector: Selector, in_files: Container[str], order: Order) -> Dropped:
+    matches = select(region, selector, actor=order.actor).exclude(state=JournalState.DELETING)
+    rows = list(matches.values_list("name", "create_revision"))
+    waiting = _waiting(region)
+    pins = {name: Pin(created) for name, created in rows if name not in in_files and name not in waiting}
+    plan = preview(region, list(pins), pinned(pins, rule_for(order)), order)
+    return Dropped(
+        [step.name for step in plan.steps],
+        {name: detail for name, (result, detail) in results_of(plan).items() if result != Result.DONE},
+        {name: waiting[name] for name, _ in rows if name in waiting and name not in in_files},
+        len(rows),
+    )
+
+
+def begin_deletion(region: Region, selector: Selector, names: list[str], order: Order) -> Operation | None:
+    operation = schedule(
+        region,
+        Action.DELETE.value,
+        actor=order.actor,
+        selector=selector.text,
+        journals=select(region, actor=order.actor).filter(name__any_of=names),
+        grace=order.grace,
+        reason=order.reason or "no longer in its files",
+        allow_wildcard=True,
+    ).operation
+    if operation:
+        Dropping.objects.create(operation_id=operation.pk, region=region)
+    return operation
+
+
+@dataclass
+class Returned:
+    """The journals that an earlier prune took, and that the files have again."""
+
+    # In their grace, and deleted for no other reason.
+    spared: set[str] = field(default_factory=set)
+    # The prune's removals of journals that something else is deleting too.
+    shared: list[Timer] = field(default_factory=list)
+    # Not yet reached by the prune's operation.
+    waiting: dict[str, int] = field(default_factory=dict)
+
+    def withdraw(self) -> None:
+        """Do what the write that spares the rest does not. Needs the region's lock."""
+        timers.drop(self.shared, _IS_BACK)
+        for operation_id in set(self.waiting.values()):
+            names = [name for name, pk in self.waiting.items() if pk == operation_id]
+            record(operation_id, dict.fromkeys(names, (Result.CANCELLED, _IS_BACK)), Result.WAITING)
+
+
+def find_returned(region: Region, in_files: Container[str], actor: Actor) -> Returned:
+    returned = Returned()
+    if not (prunes := set(Dropping.objects.filter(region=region).values_list("pk", flat=True))):
+        return returned
+    reached = select(region, actor=actor).values_list("name", flat=True)
+    waiting = {name: pk for name, pk in _waiting(region).items() if name in in_files}
+    returned.waiting = {name: waiting[name] for name in reached.filter(name__any_of=list(waiting))}
+    for names in chunks([name for name in reached.filter(state=JournalState.DELETING) if name in in_files]):
+        removals = [timer for timer in timers.timers_of(region, names) if timer.action == REMOVE]
+        otherwise = {timer.journal for timer in removals if timer.operation_id not in prunes}
+        for timer in removals:
+            if timer.journal not in otherwise:
+                returned.spared.add(timer.journal)
+            elif timer.operation_id in prunes:
+                returned.shared.append(timer)
+    return returned
+
+
+def _waiting(region: Region) -> dict[str, int]:
+    prunes = Dropping.objects.filter(region=region).values("pk")
+    unfinished = list(Operation.objects.filter(pk__in=prunes, finished_at=None).values_list("pk", flat=True))
+    outcomes = Outcome.objects.filter(operation__in=unfinished, result=Result.WAITING)
+    return dict(outcomes.values_list("journal", "operation_id"))
