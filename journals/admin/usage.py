@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from journals import clock
 from journals.admin import charts
-from journals.admin.navigation import DASHBOARD, JOURNALS, Section
+from journals.admin.navigation import DASHBOARD, JOURNALS, USAGE
 from journals.admin.pages import Page, Routes, found, view
 from journals.admin.search import filters_of, parameters_of, query_of, read_search
 from journals.catalog.browsing import Search, capped_count, label_names
@@ -22,8 +22,6 @@ from journals.content.usage import Unknown, Usage, sweep_note, usage_of_journals
 from journals.models import Journal
 from journals.models.usage import Sweep
 from journals.spec.conditions import LABEL, Condition, Conditions, Sort, parse_conditions
-
-USAGE = Section("Usage", "data_usage", "usage")
 
 GROUPS_SHOWN = 100
 LEADERS_SHOWN = 5

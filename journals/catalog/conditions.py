@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, Lookup, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 
 from journals import clock
@@ -12,12 +13,23 @@ from journals.models.usage import Reading, Sweep
 from journals.spec.conditions import LABEL, USAGE_FIELDS, Condition, Conditions, is_in_spec
 from journals.spec.journal_pb2 import JournalSpec
 from lifecycle.durations import MICROSECOND
+from lifecycle.fields import any_of, list_parameter
 
 HELD = Q(held_at__isnull=False)
 
 _LOOKUPS = {"=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 # A greater age is an earlier time.
 _FOR_A_TIME = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+class _Among(Lookup):
+    """Kept from the index, which PostgreSQL would search for the whole list again at each row of a join."""
+
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} + 0 {any_of('::bigint[]')}", (*parameters, list_parameter(self.rhs))
 
 
 def meeting(region: Region, journals: QuerySet[Journal], conditions: Conditions) -> QuerySet[Journal]:
@@ -42,7 +54,9 @@ def meeting(region: Region, journals: QuerySet[Journal], conditions: Conditions)
             on_spec.append(each)
     if on_spec:
         matches = Conditions(tuple(on_spec)).matches
-        journals = journals.filter(id__any_of=[pk for pk, _, spec in specs_of(journals) if matches(spec)])
+        journals = journals.filter(
+            _Among(F("id"), [pk for pk, _, spec in specs_of(journals) if matches(spec)])
+        )
     return journals
 
 
