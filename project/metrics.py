@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from journals.actions import securing
 from journals.content import sweeping
 from journals.models import Region
+from journals.notifications import channels
 from journals.policies import refusals
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ def _linked_regions() -> Iterator[Metric]:
 
 _SOURCES: list[Callable[[], Iterator[Metric]]] = [
     _linked_regions,
+    channels.gauges,
     securing.gauges,
     refusals.gauges,
     sweeping.gauges,

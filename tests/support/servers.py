@@ -169,6 +169,14 @@ class Postgres(Server):
         (self.folder / "standby").rename(self.folder / "data")
         self.start()
 
+    def fail_over(self) -> None:
+        """The primary dies, and a standby that has every commit, as a synchronous one does, is promoted."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait(120)
+        (self.folder / "data/standby.signal").touch()
+        self.start()
+        self.promote()
+
     def promote(self) -> None:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute("SELECT pg_promote()")

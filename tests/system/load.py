@@ -3,6 +3,7 @@
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import grpc
 import requests
@@ -23,6 +24,7 @@ class Load:
     def __init__(self, installation, url, api_token, grpc_addresses):
         self.installation = installation
         self.created, self.frozen, self.failures = set(), set(), []
+        self.not_before = {}
         self._numbers = itertools.count()
         self._stop = threading.Event()
         self._writers = [self._grpc_writer(address) for address in grpc_addresses]
@@ -43,6 +45,11 @@ class Load:
     def wait_for_more(self, journals):
         wanted = len(self.frozen) + journals
         wait_until(lambda: len(self.frozen) >= wanted)
+
+    def wait_for_timers(self):
+        """Until all that has been acknowledged so far has run."""
+        wanted, frozen = set(self.frozen), "SELECT name FROM journals_journal WHERE state = 'frozen'"
+        wait_until(lambda: wanted <= {name for (name,) in self.installation.query(frozen)}, interval=0.2)
 
     def _repeat(self, writer):
         while not self._stop.wait(0.02):
@@ -69,6 +76,7 @@ class Load:
         def write(specs, _):
             self._create(rest, specs)
             for each in specs:
+                self.not_before[each.name] = datetime.now(UTC) + timedelta(milliseconds=200)
                 rest.post("transitions/", journal=each.name, action="freeze", after="200ms")
                 self.frozen.add(each.name)
 
@@ -99,6 +107,11 @@ class Load:
 
         assert self.created <= stored.keys()
         assert self.frozen <= {name for name, _, _, state in rows if state == "frozen"}
+        for name, at in self.installation.query(
+            "SELECT journal, at FROM journals_change WHERE action = 'freeze'"
+        ):
+            at = at if isinstance(at, datetime) else datetime.fromisoformat(at).replace(tzinfo=UTC)
+            assert at >= self.not_before.get(name, at)
         assert len(freezes) == len(set(freezes))
         assert {name: (encoded, revision) for name, encoded, revision, _ in history} == stored
         return stored
