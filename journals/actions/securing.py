@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from journals import clock
 from journals.access.actors import Actor
 from journals.actions.pins import Pin, pinned
+from journals.actions.timers import wait_since
 from journals.catalog import events
 from journals.catalog.applying import plan_apply
 from journals.catalog.events import Event
@@ -31,14 +32,13 @@ SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=1), timedelta(minutes=5)
 
 
 class Unstored(Unavailable):
-    """A journal cannot be removed yet. The longer its wait has lasted, the rarer the checks."""
+    """A journal cannot be removed yet."""
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(
             f"journal {journal} is not removed yet: {journal.wait_reason or 'it has just changed'}"
         )
-        waited = clock.now() - (journal.waiting_since or clock.now())
-        self.delay = min(max(waited / 4, SHORTEST_WAIT), LONGEST_WAIT)
+        self.delay = wait_since(journal.waiting_since or clock.now(), SHORTEST_WAIT, LONGEST_WAIT)
 
 
 def suspend(region: Region, names: Sequence[str], cause: Cause) -> Plan:

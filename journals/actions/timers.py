@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import NamedTuple
 
+from journals import clock
 from journals.actions import notices
 from journals.actions.orders import Order
 from journals.actions.outcomes import Results, record
@@ -32,6 +33,13 @@ class Deadline(NamedTuple):
     journal: str
     create_revision: int
     due_at: datetime
+
+
+def wait_since(
+    began_at: datetime, least: timedelta = WAIT_FOR_EARLIER, most: timedelta = timedelta(minutes=1)
+) -> timedelta:
+    """How long to wait before looking again. Most waits are short, and one that has lasted will last."""
+    return min(max((clock.now() - began_at) / 4, least), most)
 
 
 def order_key(timer: Transition) -> str:

@@ -1,7 +1,7 @@
 """An edit is one journal's part in a batch, whichever interface it came through."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
@@ -40,11 +40,6 @@ def normalize_spec(spec: JournalSpec) -> JournalSpec:
     """Make equal specs encode alike, and as Gazette's do, in place: no part is absent."""
     spec.MergeFromString(_ALWAYS_PRESENT)
     return spec
-
-
-def overwriting(edits: Iterable[Edit]) -> list[Edit]:
-    """The same edits, where one that names no revision replaces a stored journal instead of conflicting."""
-    return [replace(edit, expected_revision=edit.expected_revision or None) for edit in edits]
 
 
 def check_batch_size(count: int) -> None:

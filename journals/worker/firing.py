@@ -75,8 +75,14 @@ def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
         for timer in timers.timers_of(region, [each.group for each in due]):
             if timer.key not in keys:
                 others[timer.journal].append(timer)
-        wait = Postpone(WAIT_FOR_EARLIER, "an earlier action on this journal goes first")
-        problems |= {each.key: wait for each in due if _is_out_of_turn(each, others[each.group])}
+        for each in due:
+            if earlier := _ahead_of(each, others[each.group]):
+                delay = (
+                    max(earlier.run_at - clock.now(), WAIT_FOR_EARLIER)
+                    if earlier.state == State.PENDING
+                    else WAIT_FOR_EARLIER
+                )
+                problems[each.key] = Postpone(delay, "an earlier action on this journal goes first")
         runs = _runs([each for each in due if each.key not in problems])
         for index, run in enumerate(runs):
             try:
@@ -88,9 +94,13 @@ def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
     return problems
 
 
-def _is_out_of_turn(due: Transition, others: list[Timer]) -> bool:
-    """After an outage, several workers share the backlog, and an unfreeze must not overtake its freeze."""
-    return any(t.due_at < due.due_at and t.action != REMOVE and t.state != State.FAILED for t in others)
+def _ahead_of(due: Transition, others: list[Timer]) -> Timer | None:
+    """After an outage, several workers share the backlog, and an unfreeze must not overtake its freeze.
+
+    What waits for a store keeps nothing else waiting, least of all a hold.
+    """
+    in_line = (t for t in others if t.action not in (REMOVE, Action.PRUNE, PURGE) and t.state != State.FAILED)
+    return next((timer for timer in in_line if timer.due_at < due.due_at), None)
 
 
 def _runs(due: list[Transition]) -> list[Run]:

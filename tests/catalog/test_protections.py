@@ -15,7 +15,7 @@ from journals.models import Change, Journal, Operation
 from journals.spec.edits import Edit
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.labels import HOLD
+from journals.spec.labels import HOLD, labels_of
 from tests.support.acting import act, state, stored
 from tests.support.journals import TESTER, put, remove, spec
 
@@ -160,9 +160,11 @@ def test_no_sequence_of_steps_lifts_a_protection(region, timeline, seed):
                     names.add(name)
                 elif change.action == lifts:
                     names.discard(name)
+            if after and HOLD in dict(labels_of(after)):  # which a restore or an undo may bring back
+                held.add(name)
             if not before and change.action == "apply":  # a new journal, not the old one brought back
                 frozen.discard(name)
-            if name in held:
+            if name in held and before and HOLD in dict(labels_of(before)):
                 assert change.state_after not in ("", "deleting"), change
                 assert after.fragment.retention.seconds >= before.fragment.retention.seconds, change
                 assert set(after.fragment.stores) >= set(before.fragment.stores), change

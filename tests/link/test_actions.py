@@ -30,7 +30,7 @@ def test_every_action_is_real_on_the_cluster(eu, gazette, timeline):
 
 
 def test_a_policy_freezes_and_then_deletes_a_journal_made_on_the_cluster(eu, gazette, timeline):
-    add_policy(eu.region, selector="env=dev", action="delete", after="7d", grace="1d")
+    add_policy(eu.region, selector="env=dev", action="delete", after="7d", grace="1d", even_if_used=True)
     [doomed], [kept] = gazette.create("doomed", env="dev"), gazette.create("kept", env="prod")
     eu.sync()
     timeline.advance("7d")
@@ -43,7 +43,7 @@ def test_a_policy_freezes_and_then_deletes_a_journal_made_on_the_cluster(eu, gaz
 
 
 def test_a_policy_spares_a_journal_that_stopped_matching_on_the_cluster_unseen(eu, gazette, timeline):
-    add_policy(eu.region, selector="env=dev", action="delete", after="1h", grace="0s")
+    add_policy(eu.region, selector="env=dev", action="delete", after="1h", grace="0s", even_if_used=True)
     gazette.create("one", env="dev")
     eu.sync()
     timeline.advance("59m")
