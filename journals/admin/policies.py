@@ -1,70 +1,38 @@
 """Policies: what each would do, and turning it on."""
 
-import json
-from collections.abc import Callable
 from typing import Any
 
-import yaml
 from django import forms
 from django.http import HttpResponse
 
 from journals import policies
 from journals.access.actors import Role
-from journals.actions.inputs import delay_text
 from journals.admin import charts
-from journals.admin.acting import ActionFields
-from journals.admin.editing import EditForm, as_posted
-from journals.admin.fields import selector_field, text_field
 from journals.admin.importing import YamlForm
 from journals.admin.navigation import POLICIES
-from journals.admin.pages import Page, Routes, download, errors_shown_on, found, view
+from journals.admin.pages import Page, Routes, download, errors_shown_on, view
 from journals.admin.paging import paginate
-from journals.errors import Refused
+from journals.admin.policy_form import PolicyForm, as_seen, find, values_of, version_of
 from journals.models import Policy
+from journals.operations import list_operations
+from journals.policies.deadlines import quiet_period
 from journals.policies.files import export_policies, import_policies
 from journals.policies.forecasts import simulate
-from journals.policies.selectors import list_selectors
+from journals.policies.refusals import with_refusals
+from journals.policies.standings import Standing, count_standings, list_matches
 
 HORIZONS = (30, 90, 365)
+DUE_SHOWN = 10
+RUNS_SHOWN = 5
 
 
-class PolicyForm(EditForm, ActionFields):
-    name = forms.CharField()
-    selector = selector_field()
-    saved_selector = forms.ChoiceField(label="Or a saved selector", required=False)
-    after = text_field("At once", help_text="Such as 30d.")
-    since = text_field(
-        "matched", label="Counted from", help_text="matched, created, modified, or label:NAME."
-    )
-    cap = forms.IntegerField(required=False, help_text="It pauses itself rather than delete more in an hour.")
-    allow_wildcard = forms.BooleanField(
-        label="Allow an empty selector or an empty value, which matches widely", required=False
-    )
-
-    def __init__(self, page: Page, policy: Policy | None) -> None:
-        super().__init__(
-            page.posted, _texts_of(policy) if policy else {"action": "freeze", "since": "matched"}
-        )
-        names = list_selectors(actor=page.actor, region=page.region).values_list("name", flat=True)
-        self.fields["saved_selector"].choices = [("", "None"), *((name, name) for name in names)]  # type: ignore[attr-defined]
-
-
-def _texts_of(policy: Policy) -> dict[str, Any]:
-    """With `enabled`, which is no field: saving an enabled policy acts at once, so its editor must know."""
-    plain = ("name", "action", "since", "cap", "allow_wildcard", "enabled")
-    return {
-        **{name: getattr(policy, name) for name in plain},
-        "selector": "" if policy.saved_selector else policy.selector,
-        "saved_selector": policy.saved_selector,
-        "after": delay_text(policy.after),
-        "grace": "" if policy.grace is None else delay_text(policy.grace),
-        "update": yaml.safe_dump(policy.update, allow_unicode=True) if policy.update else "",
-    }
+class ResumeForm(forms.Form):
+    due = forms.IntegerField(min_value=0, required=False)
 
 
 @view(POLICIES)
 def policy_list(page: Page) -> HttpResponse:
-    listed = policies.list_policies(actor=page.actor, region=page.region)
+    listed = with_refusals(policies.list_policies(actor=page.actor, region=page.region))
     return page.render("policies", window=paginate(page, listed, "name"))
 
 
@@ -75,7 +43,7 @@ def add(page: Page) -> HttpResponse:
 
 @view(POLICIES, post=Role.OPERATOR)
 def change(page: Page, pk: int) -> HttpResponse:
-    return _edit(page, _find(page, pk))
+    return _edit(page, find(page, pk))
 
 
 def _edit(page: Page, policy: Policy | None) -> HttpResponse:
@@ -83,57 +51,80 @@ def _edit(page: Page, policy: Policy | None) -> HttpResponse:
     if form.is_valid():
         with errors_shown_on(form):
             if "simulate" not in page.request.POST:
-                saved = policies.save_policy(page.region, form.cleaned_data, actor=page.actor, policy=policy)
+                saved = policies.save_policy(
+                    page.region,
+                    form.cleaned_data,
+                    actor=page.actor,
+                    policy=policy,
+                    check=lambda stored: form.require_unchanged(values_of(stored)),
+                )
                 return page.done(f"Policy {saved} is saved.", "journals_policy_change", saved.pk)
             draft = policies.build_policy(page.region, form.cleaned_data, actor=page.actor, policy=policy)
-            context = _forecast(page, draft)
+            is_saved = policy is not None and version_of(policy) == version_of(draft)
+            context = _forecast(page, draft, is_saved=is_saved)
+    context |= _progress(page, policy) if policy else {}
     return page.render("policy", policy.name if policy else "New policy", policy=policy, form=form, **context)
+
+
+def _progress(page: Page, policy: Policy) -> dict[str, Any]:
+    return {
+        "seen": version_of(policy),
+        "quiet_for": quiet_period(policy) if policy.region.is_linked else None,
+        "standings": count_standings(policy, actor=page.actor),
+        "due": list_matches(policy, Standing.DUE, actor=page.actor)[:DUE_SHOWN],
+        "runs": list_operations(actor=page.actor, region=policy.region).filter(policy_id=policy.pk)[
+            :RUNS_SHOWN
+        ]
+        if policy.cron
+        else (),
+    }
 
 
 @view(POLICIES)
 def forecast(page: Page, pk: int) -> HttpResponse:
     """Apart from the policy's page, since it reads every journal that matches."""
-    policy = _find(page, pk)
-    context = _forecast(page, policy)
-    return page.render_part(
-        "parts/forecast", saved=policy, seen=_summary(policy), horizons=HORIZONS, **context
-    )
+    return page.render_part("parts/forecast", **_forecast(page, find(page, pk), is_saved=True))
 
 
-def _summary(policy: Policy) -> str:
-    """All that a forecast depends on. The selector is the text itself, since a saved one can change."""
-    return json.dumps(as_posted(_texts_of(policy) | {"selector": policy.selector}))
-
-
-def _forecast(page: Page, policy: Policy) -> dict[str, Any]:
+def _forecast(page: Page, policy: Policy, *, is_saved: bool) -> dict[str, Any]:
     days = page.number("days") or HORIZONS[0]
     result = simulate(policy, days, actor=page.actor)
     chart = charts.by_day([(day.date, {policy.action: day.count}) for day in result.days])
-    return {"forecast": result, "chart": chart, "days": days}
+    saved = {"saved": policy, "seen": version_of(policy), "horizons": HORIZONS} if is_saved else {}
+    return {"forecast": result, "chart": chart, "days": days, **saved}
 
 
-def _find(page: Page, pk: int) -> Policy:
-    policy = found(policies.list_policies(actor=page.actor), pk)
-    page.region = policy.region
-    return policy
+@view(POLICIES, get=None, post=Role.OPERATOR)
+def enable(page: Page, pk: int) -> HttpResponse:
+    policy = policies.set_enabled(find(page, pk), True, actor=page.actor, check=as_seen(page))
+    return page.done(f"Policy {policy} is enabled.", POLICIES.route)
 
 
-def _button(outcome: str, act: Callable[..., object], *arguments: object) -> Callable[..., HttpResponse]:
-    @view(POLICIES, get=None, post=Role.OPERATOR)
-    def press(page: Page, pk: int) -> HttpResponse:
-        policy = _find(page, pk)
-        if page.request.POST.get("seen") not in (None, _summary(policy)):
-            raise Refused(f"policy {policy} was changed after it was simulated; open it and look again")
-        act(policy, *arguments, actor=page.actor)
-        return page.done(f"Policy {policy} is {outcome}.", POLICIES.route)
-
-    return press
+@view(POLICIES, get=None, post=Role.OPERATOR)
+def disable(page: Page, pk: int) -> HttpResponse:
+    policy = policies.set_enabled(find(page, pk), False, actor=page.actor)
+    return page.done(f"Policy {policy} is disabled, and what it scheduled is called off.", POLICIES.route)
 
 
-enable = _button("enabled", policies.set_enabled, True)
-disable = _button("disabled, and what it scheduled is called off", policies.set_enabled, False)
-resume = _button("running again", policies.resume_policy)
-delete = _button("deleted", policies.delete_policy)
+@view(POLICIES, get=None, post=Role.OPERATOR)
+def resume(page: Page, pk: int) -> HttpResponse:
+    """It agrees to no more deletions than the page counted."""
+    form = ResumeForm(page.request.POST)
+    shown = form.cleaned_data["due"] if form.is_valid() else 0
+    policy = policies.resume_policy(find(page, pk), actor=page.actor, at_most=shown, check=as_seen(page))
+    return page.done(f"Policy {policy} is running again.", POLICIES.route)
+
+
+@view(POLICIES, get=None, post=Role.OPERATOR)
+def adopt(page: Page, pk: int) -> HttpResponse:
+    policy = policies.adopt_policy(find(page, pk), actor=page.actor, check=as_seen(page))
+    return page.done(f"Policy {policy} now acts with your rights.", "journals_policy_change", pk)
+
+
+@view(POLICIES, get=None, post=Role.OPERATOR)
+def delete(page: Page, pk: int) -> HttpResponse:
+    policies.delete_policy(policy := find(page, pk), actor=page.actor)
+    return page.done(f"Policy {policy} is deleted.", POLICIES.route)
 
 
 @view(POLICIES)
@@ -163,6 +154,7 @@ PAGES: Routes = {
         ("<int:pk>/enable/", enable, "enable_policy"),
         ("<int:pk>/disable/", disable, "disable_policy"),
         ("<int:pk>/resume/", resume, "resume_policy"),
+        ("<int:pk>/adopt/", adopt, "adopt_policy"),
         ("<int:pk>/delete/", delete, "journals_policy_delete"),
     ],
 }

@@ -10,7 +10,9 @@ from journals.admin.navigation import SELECTORS
 from journals.admin.pages import Page, Routes, errors_shown_on, found, view
 from journals.admin.paging import paginate
 from journals.catalog.browsing import Search, Tally, capped_count
+from journals.errors import NotFound
 from journals.models import Selector
+from journals.policies import list_policies
 from journals.policies.selectors import delete_selector, list_selectors, save_selector
 
 IN_THE_PANEL = 10
@@ -44,18 +46,36 @@ def edit(page: Page, pk: int | None = None) -> HttpResponse:
     if pk is not None:
         saved = found(list_selectors(actor=page.actor), pk)
         page.region = saved.region
-        initial = {"name": saved.name, "selector": saved.text, "description": saved.description}
+        initial = _values_of(saved)
     form = SelectorForm(page.posted, initial)
     form.fields["name"].disabled = pk is not None
+
+    def check(stored: Selector | None) -> None:
+        if pk is not None:
+            if not stored:
+                raise NotFound(f"saved selector {initial['name']} has been deleted")
+            form.require_unchanged(_values_of(stored))
+
     if form.is_valid():
         with errors_shown_on(form):
             name, text, description = form.cleaned_data.values()
             save_selector(
-                page.region, name, text, actor=page.actor, description=description, replace=pk is not None
+                page.region,
+                name,
+                text,
+                actor=page.actor,
+                description=description,
+                replace=pk is not None,
+                check=check,
             )
             return page.done(f"Selector {name} is saved.", SELECTORS.route)
-    note = "" if pk is None else "Policies that use this selector are planned again."
-    return page.render("form", initial.get("name", "New selector"), form=form, submit="Save", note=note)
+    users = list_policies(actor=page.actor).filter(saved_selector=pk, enabled=True) if pk else ()
+    note = users and f"These policies act on a change at once: {', '.join(map(str, users))}."
+    return page.render("form", initial.get("name", "New selector"), form=form, submit="Save", note=note or "")
+
+
+def _values_of(saved: Selector) -> dict[str, str]:
+    return {"name": saved.name, "selector": saved.text, "description": saved.description}
 
 
 @view(SELECTORS, get=None, post=Role.OPERATOR)

@@ -17,6 +17,11 @@ from journals.api.transitions import DaysQuery
 from journals.models import Action, Policy
 from journals.policies.files import export_policies, import_policies
 from journals.policies.forecasts import simulate
+from journals.policies.refusals import with_refusals
+
+
+def _text(help_text: str) -> serializers.CharField:
+    return serializers.CharField(required=False, allow_blank=True, allow_null=True, help_text=help_text)
 
 
 class PolicySerializer(Strict):
@@ -26,19 +31,39 @@ class PolicySerializer(Strict):
     saved_selector = serializers.CharField(
         required=False, allow_null=True, help_text="Instead of `selector`."
     )
+    where = _text("Conditions, such as `idle>30d, bytes<1GiB`.")
     action = serializers.ChoiceField(Action.values)
     update = serializers.DictField(required=False, help_text="For `update`.")  # type: ignore[assignment]
     after = DelayField(required=False, help_text="A delay, such as `90s` or `7d`.")
     since = serializers.CharField(
-        required=False, help_text="`matched`, `created`, `modified` or `label:NAME`."
+        required=False, help_text="`matched`, `created`, `modified`, `written` or `label:NAME`."
     )
-    grace = DelayField(required=False, allow_null=True, help_text="For `delete`; 24h unless given.")
+    grace = DelayField(
+        required=False, allow_null=True, help_text="For `delete` and `erase`; 24h unless given."
+    )
+    quiet_for = DelayField(
+        required=False,
+        allow_null=True,
+        help_text="`delete` and `erase` spare a journal that was written this lately. Unless given, it is "
+        "`after` when that counts from `written`, and otherwise 24h.",
+    )
+    even_if_used = serializers.BooleanField(required=False, help_text="Spare no journal for being in use.")
+    cron = _text("Act only at these times, such as `0 3 * * *`. Each run is an operation.")
+    zone = _text("Of `cron`, such as `Europe/Berlin`; UTC unless given.")
     cap = serializers.IntegerField(required=False, help_text="It pauses past this many deletions an hour.")
+    byte_cap = serializers.IntegerField(required=False, help_text="It pauses past pruning this many an hour.")
     allow_wildcard = serializers.BooleanField(required=False)
     enabled = serializers.BooleanField(required=False, help_text="False unless given.")
     status = serializers.ChoiceField(["preview", "enabled", "paused"], read_only=True)
     paused_reason = serializers.CharField(read_only=True)
-    author = serializers.CharField(read_only=True)
+    next_run_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    refused = serializers.IntegerField(read_only=True, help_text="Journals whose action was refused.")
+    author = serializers.CharField(read_only=True, help_text="It acts with this user's present rights.")
+    limited_to = serializers.ListField(
+        child=serializers.CharField(),
+        read_only=True,
+        help_text="The grants that it was made under. If there are any, it reaches only what they match.",
+    )
 
 
 class ImportedSerializer(serializers.Serializer):
@@ -54,7 +79,8 @@ class ForecastDaySerializer(serializers.Serializer):
 class ForecastSerializer(serializers.Serializer):
     matched = serializers.IntegerField()
     due_now = serializers.IntegerField()
-    blocked = serializers.IntegerField(help_text="Held, cancelled, or with no time in the label.")
+    blocked = serializers.IntegerField(help_text="Held, exempt, refused, or with no time in the label.")
+    waiting = serializers.IntegerField(help_text="In use, or of unknown usage.")
     later = serializers.IntegerField(help_text="Due after the last day.")
     pauses_on = serializers.DateField(allow_null=True, help_text="When it would pass its cap.")
     sample = EffectSerializer(many=True)
@@ -65,7 +91,7 @@ class Policies(Endpoint):
     @call("list_policies", Role.VIEWER, query=PageQuery, returns=page_of(PolicySerializer))
     def get(self) -> Any:
         """List policies."""
-        found = policies.list_policies(actor=self.actor, region=self.region)
+        found = with_refusals(policies.list_policies(actor=self.actor, region=self.region))
         return page(self, found, PolicySerializer().to_representation, "name")
 
     @call("create_policy", Role.OPERATOR, body=PolicySerializer, returns=PolicySerializer, status=201)
@@ -97,6 +123,13 @@ class Resume(Endpoint):
     def post(self, name: str) -> Any:
         """Let a paused policy go on, agreeing to all the deletions that are due."""
         return PolicySerializer(policies.resume_policy(_find(self, name), actor=self.actor)).data
+
+
+class Adopt(Endpoint):
+    @call("adopt_policy", Role.OPERATOR, returns=PolicySerializer)
+    def post(self, name: str) -> Any:
+        """Become a policy's author, so that it goes on after the last one has left."""
+        return PolicySerializer(policies.adopt_policy(_find(self, name), actor=self.actor)).data
 
 
 class SavedForecast(Endpoint):
@@ -137,6 +170,7 @@ IN_REGION = [
     path("policies/", Policies.as_view()),
     path("policies/<str:name>/", OnePolicy.as_view()),
     path("policies/<str:name>/resume/", Resume.as_view()),
+    path("policies/<str:name>/adopt/", Adopt.as_view()),
     path("policies/<str:name>/forecast/", SavedForecast.as_view()),
     path("policy-forecast/", DraftForecast.as_view()),
     path("policy-file/", PolicyFile.as_view()),

@@ -1,6 +1,7 @@
 """Rules that schedule an action for every journal that matches."""
 
 from datetime import timedelta
+from functools import cached_property
 
 from django.db import models
 
@@ -72,6 +73,16 @@ class Policy(Authored):
     @property
     def prunes(self) -> bool:
         return self.action == Action.PRUNE
+
+    @property
+    def limited_to(self) -> list[str]:
+        """The selectors of the grants that it was made under. With none, nothing limits it."""
+        return self.scopes.splitlines()
+
+    @cached_property
+    def refused(self) -> int:
+        """How many of its journals are. A list sets this for all of its policies in one query."""
+        return self.matches.filter(state=MatchState.REFUSED).count()
 
     @property
     def status(self) -> str:

@@ -9,7 +9,7 @@ from journals.actions.inputs import MAX_DELAY, delay_text
 from journals.content.usage import Usage, facts_of
 from journals.models import Journal
 from journals.spec.conditions import USAGE_FIELDS, Condition, Conditions, Facts, is_in_spec, parse_conditions
-from journals.spec.errors import SpecError
+from journals.spec.errors import SpecError, show
 from journals.spec.journal_pb2 import JournalSpec
 from lifecycle.durations import MICROSECOND
 
@@ -64,6 +64,8 @@ def conditions_of(text: str) -> PolicyConditions:
 def read_where(text: str) -> str:
     """The form to store."""
     conditions = parse_conditions(text)
+    if not conditions:  # as "$A,$B" gives when both are unset
+        raise SpecError(f"{show(text)} has no condition; expected one such as age>30d")
     for each in conditions.each:
         if each.field in _ON_TIME and each.operator in ("=", "!="):
             raise SpecError(f"{each.field} is another at every moment; expected < or >, and not {each}")

@@ -88,7 +88,7 @@ def build_policy(
         built.allow_wildcard &= "allow_wildcard" in fields  # it was given for something else
     check_consent(built)
     _check_options(built)
-    if built.enabled or not policy:  # one whose region has been unlinked can still be disabled
+    if not policy or built.enabled or not policy.enabled:  # after an unlinking, it can still be disabled
         _check_usage(built, region)
     if built.enabled:
         inputs.require_writable(region)

@@ -1,6 +1,6 @@
 """Saving, enabling, resuming, adopting and deleting policies."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -20,13 +20,21 @@ from journals.policies.finding import current
 from journals.policies.tracking import replan, replan_batch
 from journals.spec.errors import show
 
+# Given a policy as it is stored under the lock, it raises if that is not what its user was shown.
+Check = Callable[[Policy], None]
+
 
 def save_policy(
-    region: Region, fields: Mapping[str, Any], *, actor: Actor, policy: Policy | None = None
+    region: Region,
+    fields: Mapping[str, Any],
+    *,
+    actor: Actor,
+    policy: Policy | None = None,
+    check: Check | None = None,
 ) -> Policy:
     """Create a policy, or change the given fields of one, and plan its timers afresh."""
     with locked(region) as region:
-        old = current(policy) if policy else None
+        old = _checked(policy, check) if policy else None
         new = build_policy(region, fields, actor=actor, policy=old)
         if Policy.objects.filter(region=region, name=new.name).exclude(pk=new.pk).exists():
             raise Refused(f"region {region} already has a policy {show(new.name)}")
@@ -34,6 +42,13 @@ def save_policy(
             return old
         store_edit(old, new, actor=actor)
     return new
+
+
+def _checked(policy: Policy, check: Check | None) -> Policy:
+    policy = current(policy)
+    if check:
+        check(policy)
+    return policy
 
 
 def store_edit(old: Policy | None, new: Policy, *, actor: Actor) -> None:
@@ -84,21 +99,22 @@ def _audit(actor: Actor, verb: str, policy: Policy, **sides: Any) -> None:
     audit.record(actor, f"policy.{verb}", policy, region=policy.region, **sides)
 
 
-def set_enabled(policy: Policy, enabled: bool, *, actor: Actor) -> Policy:
+def set_enabled(policy: Policy, enabled: bool, *, actor: Actor, check: Check | None = None) -> Policy:
     """Disabling drops its timers, and calls off the deletions that it has begun."""
-    return save_policy(policy.region, {"enabled": enabled}, actor=actor, policy=policy)
+    return save_policy(policy.region, {"enabled": enabled}, actor=actor, policy=policy, check=check)
 
 
-def resume_policy(policy: Policy, *, actor: Actor, at_most: int | None = None) -> Policy:
-    """Go on after a pause, as its author. It agrees to all that is due, or is refused past `at_most`."""
+def resume_policy(
+    policy: Policy, *, actor: Actor, at_most: int | None = None, check: Check | None = None
+) -> Policy:
+    """Go on after a pause, as its author. It agrees to the deletions that are due, up to `at_most`."""
     require_control(actor, policy)
     with locked(policy.region):
-        policy = current(policy)
+        policy = _checked(policy, check)
         if not policy.paused_reason:
             raise Refused(f"policy {policy} is not paused")
         due = caps.due_now(policy)
-        if at_most is not None and due > at_most:
-            raise Refused(f"policy {policy} now has {due:,} journal(s) due, and not {at_most:,}; look again")
+        due = due if at_most is None else min(due, at_most)
         if policy.deletes:
             policy.allowance = due
         elif policy.pause_cause == PauseCause.BYTE_CAP:
@@ -110,11 +126,11 @@ def resume_policy(policy: Policy, *, actor: Actor, at_most: int | None = None) -
     return policy
 
 
-def adopt_policy(policy: Policy, *, actor: Actor) -> Policy:
+def adopt_policy(policy: Policy, *, actor: Actor, check: Check | None = None) -> Policy:
     """Become its author. It keeps its limits, and goes on within its cap if it had paused for its author."""
     require_control(actor, policy)
     with locked(policy.region):
-        policy = current(policy)
+        policy = _checked(policy, check)
         _audit(actor, "adopt", policy, before={"author": policy.author}, after={"author": actor.name})
         policy.author = actor.name
         policy.save(update_fields=["author"])

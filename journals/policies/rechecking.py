@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from uuid import uuid4
 
 from journals import clock
-from journals.catalog.locking import exclusive, locked
+from journals.catalog.locking import locked
 from journals.clock import chores
 from journals.models import MatchState, Policy, PolicyMatch, Region
 from journals.policies.deadlines import LATEST_RECHECK, Planner
 from journals.policies.finding import stored_policy
 from journals.policies.matching import Planners
 from journals.policies.observing import Observations
-from journals.policies.reconciling import plan_rechecks, reconcile
+from journals.policies.reconciling import MINUTE, plan_rechecks, reconcile
 
 FOLLOW_USAGE = "follow-usage"
 BATCH = 500
@@ -42,15 +42,14 @@ def _concerned(region: Region, names: Sequence[str]) -> list[Policy]:
 
 
 def recheck(policy: Policy) -> None:
-    """Ask about a batch of the journals that have waited long enough, and leave the rest to the next."""
+    """Ask about a batch of the journals that have waited long enough, and come back for the next."""
     region = policy.region
-    ready = policy.matches.filter(state=MatchState.WAITING, recheck_at__lte=clock.now())
-    if not (names := list(ready.order_by("recheck_at").values_list("journal", flat=True)[:BATCH])):
-        return
-    seen = Observations(region, names)
-    seen.ask(Planner(policy, region).quiet_for)
-    with exclusive(region):
-        if current := stored_policy(policy.pk):
-            reconcile(Planners(region, [current]), names, seen=seen)
-        if len(names) == BATCH:
-            plan_rechecks(region, policy.pk, [clock.now()])
+    waiting = policy.matches.filter(state=MatchState.WAITING).order_by("recheck_at")
+    if names := list(waiting.filter(recheck_at__lte=clock.now()).values_list("journal", flat=True)[:BATCH]):
+        seen = Observations(region, names)
+        seen.ask(Planner(policy, region).quiet_for)
+        with locked(region):
+            if current := stored_policy(policy.pk):
+                reconcile(Planners(region, [current]), names, seen=seen)
+    soon = waiting.filter(recheck_at__lte=clock.now() + MINUTE)
+    plan_rechecks(region, policy.pk, soon.values_list("recheck_at", flat=True)[:1])

@@ -18,6 +18,7 @@ from journals.policies.observing import Observations
 from lifecycle.scheduler import Entry
 
 RECHECK = "recheck"
+MINUTE = timedelta(minutes=1)
 
 _TIMES = Match._fields.index("matched_at")
 _COLUMNS = ", ".join(f'"{column}"' for column in ("policy_id", "journal", *Match._fields))
@@ -74,19 +75,15 @@ def by_policy(pairs: Iterable[Pair]) -> Iterator[tuple[int, list[str]]]:
 
 
 def plan_rechecks(region: Region, policy_id: int, moments: Iterable[datetime | None]) -> None:
-    """One chore for all the journals of a second, or of a minute if that is further off."""
-    now = clock.now()
-
-    def rounded(moment: datetime) -> datetime:
-        step = timedelta(minutes=1) if moment - now > timedelta(minutes=1) else timedelta(seconds=1)
-        return now if moment <= now else moment + (now.replace(second=0, microsecond=0) - moment) % step
-
-    if times := {rounded(moment) for moment in moments if moment}:
+    """One chore for each minute. It goes on from one journal's time to the next until that minute is over."""
+    now, wanted = clock.now(), [moment for moment in moments if moment]
+    times = {moment.replace(second=0, microsecond=0) for moment in wanted if moment > now + MINUTE}
+    if soon := [moment for moment in wanted if moment <= now + MINUTE]:
+        times.add(max(min(soon), now))
+    if times:
+        prefix, arguments = f"{RECHECK}/{policy_id}", {"policy": policy_id}
         chores.schedule_many(
-            Entry(
-                f"{RECHECK}/{policy_id}/{time.timestamp()}", time, RECHECK, {"policy": policy_id}, region.name
-            )
-            for time in times
+            Entry(f"{prefix}/{time.timestamp()}", time, RECHECK, arguments, region.name) for time in times
         )
 
 

@@ -55,14 +55,14 @@ def retry_refusals(policy: Policy, journals: Sequence[str] | None, *, actor: Act
 
 
 def with_refusals(policies: QuerySet[Policy]) -> QuerySet[Any]:
-    """Each policy gains `refused`, the number of its journals that are."""
+    """Reads each policy's `refused` in the same query."""
     refused = PolicyMatch.objects.filter(policy=OuterRef("pk"), state=MatchState.REFUSED)
     counted = refused.values("policy").annotate(count=Count("*")).values("count")
     return policies.annotate(refused=Coalesce(Subquery(counted), 0))
 
 
 def troubled_policies(*, actor: Actor, region: Region | None = None) -> QuerySet[Any]:
-    """Those that are paused or have refusals, with `refused`."""
+    """Those that are paused or have refusals."""
     policies = with_refusals(list_policies(actor=actor, region=region).filter(enabled=True))
     return policies.filter(Q(refused__gt=0) | ~Q(paused_reason=""))
 

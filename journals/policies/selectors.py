@@ -1,6 +1,6 @@
 """Selectors saved under a name. A policy that uses one follows its edits."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from copy import copy
 
 from django.db.models import QuerySet
@@ -40,8 +40,12 @@ def save_selector(
     description: str = "",
     replace: bool = True,
     consenting: Collection[str] = (),
+    check: Callable[[Selector | None], None] | None = None,
 ) -> Selector:
-    """`consenting` names the policies that may follow it to a new wildcard."""
+    """`consenting` names the policies that may follow it to a new wildcard.
+
+    `check` is given it as it is stored under the lock, and raises if that is not what its user was shown.
+    """
     actor.require(Role.OPERATOR)
     name, text = read_name(name), parse_selector(text).text
     if len(description) > MAX_DESCRIPTION_LENGTH or not "".join(description.split()).isprintable():
@@ -52,6 +56,8 @@ def save_selector(
         saved = Selector.objects.filter(region=region, name=name).first()
         if saved and not (replace and covers(actor, region, saved.scopes)):
             raise Refused(f"region {region} already has a saved selector {show(name)}")
+        if check:
+            check(saved)
         before = saved and _facts(saved)
         saved = saved or Selector(
             region=region, name=name, author=actor.name, scopes=scopes_of(actor, region)

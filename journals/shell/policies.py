@@ -2,18 +2,26 @@
 
 from typing import Any
 
+from django.core.management.base import CommandError, CommandParser
+
 from journals import policies
-from journals.actions.inputs import delay_text
+from journals.actions.inputs import delay_text, time_text
 from journals.models import Action, Policy
+from journals.policies.deadlines import quiet_period
+from journals.policies.fields import policy_to_dict
 from journals.policies.forecasts import simulate as forecast_of
-from journals.shell import options
+from journals.policies.refusals import with_refusals
+from journals.policies.standings import count_standings
+from journals.shell import options, policy_journals
 from journals.shell.command import Shell, Subcommands
 from journals.shell.printing import note_worker, print_effects, print_records, print_table
+
+OPTIONAL = ("where", "quiet-for", "even-if-used", "cron", "zone")
 
 
 def register(subcommands: Subcommands) -> None:
     options.add_output(subcommands.add("list", list_policies))
-    for run in add, edit, simulate, enable, disable, resume, delete:
+    for run in show, add, edit, simulate, enable, disable, resume, adopt, delete:
         parser = subcommands.add(run.__name__, run)
         parser.add_argument("name", metavar="NAME")
         if run is simulate:
@@ -22,21 +30,72 @@ def register(subcommands: Subcommands) -> None:
             parser.add_argument("action" if run is add else "--action", help=", ".join(Action.values))
             parser.add_argument("-l", "--selector")
             parser.add_argument("--saved-selector", metavar="NAME")
-            parser.add_argument("--since", help="matched (the default), created, modified or label:NAME")
-            parser.add_argument("--cap", help="the most deletions in an hour; default: 1000")
-            options.add_action_details(parser)
-            options.add_consent(parser)
+            _add_rule(parser)
+        if run is edit:
+            parser.add_argument("--unset", action="append", choices=OPTIONAL, help="take an option away")
+    policy_journals.register(subcommands)
     subcommands.add("export", export)
     subcommands.add("import", import_file).add_argument("file", metavar="FILE", help="- is standard input")
 
 
+def _add_rule(parser: CommandParser) -> None:
+    parser.add_argument("--where", metavar="CONDITIONS", help="such as 'idle>30d, bytes<1GiB'")
+    parser.add_argument("--since", help="matched (the default), created, modified, written or label:NAME")
+    options.add_action_details(parser)
+    parser.add_argument(
+        "--quiet-for",
+        metavar="DURATION",
+        help="delete, erase: spare a journal written this lately; default: 24h",
+    )
+    parser.add_argument(
+        "--even-if-used",
+        action="store_true",
+        default=None,
+        help="delete, erase: spare no journal for its use",
+    )
+    parser.add_argument("--cron", metavar="EXPR", help="act only at these times, such as '0 3 * * *'")
+    parser.add_argument("--zone", help="of --cron, such as Europe/Berlin; default: UTC")
+    parser.add_argument("--cap", help="delete, erase: the most journals in an hour; default: 1000")
+    parser.add_argument("--byte-cap", metavar="SIZE", help="prune: the most bytes in an hour; default: 1TiB")
+    options.add_consent(parser)
+
+
 def list_policies(shell: Shell) -> None:
     """List the policies."""
+    listed = with_refusals(policies.list_policies(actor=shell.actor, region=shell.find_region()))
     rows = (
-        (p.name, p.status, p.selector, p.action, delay_text(p.after), p.since, p.paused_reason)
-        for p in policies.list_policies(actor=shell.actor, region=shell.find_region())
+        (
+            p.name,
+            p.status,
+            p.selector,
+            p.where,
+            p.action,
+            delay_text(p.after),
+            p.since,
+            p.cron,
+            p.refused,
+            p.paused_reason,
+        )
+        for p in listed
     )
-    print_records(shell, "NAME STATUS SELECTOR ACTION AFTER SINCE NOTE", rows)
+    print_records(shell, "NAME STATUS SELECTOR WHERE ACTION AFTER SINCE CRON REFUSED NOTE", rows)
+
+
+def show(shell: Shell) -> None:
+    """Show a policy, and how many of its journals are due, waiting, refused or exempt."""
+    policy = _find(shell)
+    quiet = quiet_period(policy) if policy.region.is_linked else None
+    facts = policy_to_dict(policy) | {
+        "quiet_for": None if quiet is None else delay_text(quiet),
+        "author": policy.author,
+        "limited_to": " or ".join(policy.limited_to) or None,
+        "next_run": policy.next_run_at and time_text(policy.next_run_at),
+        **count_standings(policy, actor=shell.actor),
+    }
+    _report(shell, policy)
+    for name, value in facts.items():
+        if value is not None and name not in ("name", "enabled"):
+            shell.out.write(f"  {name}: {value}")
 
 
 def add(shell: Shell) -> None:
@@ -70,11 +129,15 @@ def disable(shell: Shell) -> None:
 
 
 def resume(shell: Shell) -> None:
-    """Let a paused policy go on, with all the deletions that are due."""
+    """Let a paused policy go on, with all the journals that `policies due` lists."""
     policy = policies.resume_policy(_find(shell), actor=shell.actor)
-    shell.out.write(
-        f"Policy {policy} goes on, and will delete the {policy.allowance:,} journal(s) that are due."
-    )
+    agreed = f", and will {policy.action} the {policy.allowance:,} journal(s) that are due"
+    shell.out.write(f"Policy {policy} goes on{agreed * policy.deletes}.")
+
+
+def adopt(shell: Shell) -> None:
+    """Become a policy's author, so that it goes on after the last one has left."""
+    _report(shell, policies.adopt_policy(_find(shell), actor=shell.actor))
 
 
 def delete(shell: Shell) -> None:
@@ -99,7 +162,7 @@ def import_file(shell: Shell) -> None:
     for policy in imported:
         _report(shell, policy)
     if not imported:
-        shell.out.write("The file holds no policies.")
+        shell.out.write("The file has no policies.")
 
 
 def _find(shell: Shell) -> Policy:
@@ -107,9 +170,15 @@ def _find(shell: Shell) -> Policy:
 
 
 def _fields(shell: Shell) -> dict[str, Any]:
-    options.refuse_empty(shell, "after", "grace", "since", "cap")
     given = vars(shell) | {"update": options.read_update(shell) or None}
-    return {field: given[field] for field in policies.FIELDS if given.get(field) is not None}
+    fields = {field: given[field] for field in policies.FIELDS if given.get(field) is not None}
+    for field, value in fields.items():
+        if field != "selector" and isinstance(value, str) and not value.strip():  # as from an unset variable
+            raise CommandError(f"--{field.replace('_', '-')} is empty; give it a value, or leave it out")
+    for option in given.get("unset") or ():
+        if fields.setdefault(option.replace("-", "_"), None) is not None:
+            raise CommandError(f"--{option} is both given and unset; expected just one of them")
+    return fields
 
 
 def _report(shell: Shell, policy: Policy) -> None:
@@ -117,15 +186,21 @@ def _report(shell: Shell, policy: Policy) -> None:
         "preview": f"only previews, until `policies enable {policy}`",
         "paused": f"is paused: {policy.paused_reason}",
     }
-    shell.out.write(f"Policy {policy} {status.get(policy.status, 'is enabled')}.")
+    running = "is enabled" + (
+        f", and runs next at {time_text(policy.next_run_at)}" if policy.next_run_at else ""
+    )
+    shell.out.write(f"Policy {policy} {status.get(policy.status, running)}.")
 
 
 def _print_forecast(shell: Shell, policy: Policy, days: int) -> None:
     forecast = forecast_of(policy, days, actor=shell.actor)
     shell.out.write(
         f"It matches {forecast.matched:,} journal(s): {forecast.due_now:,} due at once, "
-        f"{forecast.later:,} due in over {days} days, and {forecast.blocked:,} held, cancelled or undated."
+        f"{forecast.later:,} due in over {days} days, "
+        f"and {forecast.blocked:,} held, exempt, refused or undated."
     )
+    if forecast.waiting:
+        shell.out.write(f"It waits for {forecast.waiting:,} journal(s) in use, or of unknown usage.")
     print_effects(shell, forecast.sample, 0)
     if rows := [(day.date, f"{day.count:,}", " ".join(day.sample[:3])) for day in forecast.days if day.count]:
         print_table(shell, "DATE JOURNALS EXAMPLES", rows)

@@ -1,0 +1,2 @@
+from tests.cluster.conftest import fake_consumer, shards  # noqa: F401
+from tests.link.conftest import eu, fake, gazette  # noqa: F401
