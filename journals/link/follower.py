@@ -18,9 +18,10 @@ from journals.models import Link
 log = logging.getLogger(__name__)
 
 # A moved route wakes no watch, so each watch is ended after a while and the next lists everything again.
-# That also finds a connection that has died in silence. A large cluster is asked less often.
+# That also finds a connection that has died in silence.
+# A large cluster, or one of many, is asked less often.
 MIN_WATCH_SECONDS, MAX_WATCH_SECONDS = 5.0, 60.0
-JOURNALS_PER_WATCH_SECOND = 3000
+JOURNALS_PER_WATCH_SECOND, REGIONS_PER_WATCH_SECOND = 3000, 10
 FIRST_SNAPSHOT_SECONDS = 120.0
 VERSION_SECONDS = 10.0
 MIN_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.5, 4.0
@@ -35,6 +36,8 @@ class Follower(threading.Thread):
         self._ending = threading.Event()
         self._cluster: Cluster | None = None
         self._failures = 0
+        # How many regions the process follows.
+        self.regions = 1
 
     def stop(self) -> None:
         """Returns at once. A snapshot that is being stored is finished first."""
@@ -69,7 +72,10 @@ class Follower(threading.Thread):
                 "link.following", extra={"region": self._region.name, "journals": len(snapshot.journals)}
             )
             while not self._ending.is_set():
-                seconds = len(snapshot.journals) / JOURNALS_PER_WATCH_SECOND
+                seconds = max(
+                    len(snapshot.journals) / JOURNALS_PER_WATCH_SECOND,
+                    self.regions / REGIONS_PER_WATCH_SECOND,
+                )
                 started = time.monotonic()
                 for snapshot in cluster.watch(min(max(seconds, MIN_WATCH_SECONDS), MAX_WATCH_SECONDS)):
                     self._take(snapshot)

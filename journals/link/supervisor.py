@@ -47,6 +47,7 @@ class Supervisor:
         for region_id, crew in list(self._crews.items()):
             link = wanted.get(region_id)
             if link and link.generation == crew.generation and crew.follower.is_alive():
+                crew.follower.regions = len(wanted)
                 crew.sweeper.notice(link)
             else:
                 self._dismiss(region_id)
@@ -55,6 +56,7 @@ class Supervisor:
             link = wanted[region_id]
             crew = _Crew(link.generation, Follower(link, self._mirroring), Sweeper(link, self._sweeping))
             self._crews[region_id] = crew
+            crew.follower.regions = len(wanted)
             crew.follower.start()
             crew.sweeper.start()
 

@@ -116,7 +116,7 @@ def test_any_number_of_regions_share_a_few_connections(count):
         for number in range(count):
             add_region(f"r{number}", gazette_address=broker.address, keys_from="EU_KEYS", from_shell=True)
         with closing(Supervisor()) as supervisor:
-            wait_until(lambda: supervisor.step() or Reading.objects.count() == count, 240, 0.2)
-            assert {link.state for link in supervisor.links} == {"following"}
+            wait_until(lambda: supervisor.step() or Reading.objects.count() == count, 240, 0.5)
+            assert {(link.state, link.detail) for link in supervisor.links} == {("following", "")}
     connection_created.disconnect(receiver)
     assert len(users - {threading.get_ident()}) <= MIRROR_CONNECTIONS + SWEEP_CONNECTIONS
