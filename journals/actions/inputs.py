@@ -1,12 +1,14 @@
 """What people type about an action: its name, its delays, its time and its selector."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 
 from journals import clock
 from journals.errors import Refused
-from journals.models import Action, Region
-from journals.spec.errors import SpecError, show
+from journals.models import DELETIONS, Action, Region
+from journals.spec.conditions import Conditions, parse_conditions
+from journals.spec.errors import MissingConsent, SpecError, show
 from lifecycle import durations
 
 DEFAULT_GRACE = timedelta(hours=24)
@@ -20,16 +22,16 @@ _NAME = re.compile(r"\w([\w .-]{0,98}[\w.-])?")
 
 
 def parse_action(text: object) -> str:
-    if text not in Action.values:
+    if (action := str(text).strip().lower()) not in Action.values:
         raise SpecError(
             f"{show(text)} is not an action; expected one of {', '.join(Action.values)}", field="action"
         )
-    return str(text)
+    return action
 
 
 def parse_name(text: object) -> str:
     """The name of a policy or a saved selector."""
-    if not isinstance(text, str) or not _NAME.fullmatch(text):
+    if not isinstance(text, str) or not _NAME.fullmatch(text := unicodedata.normalize("NFC", text)):
         raise SpecError(
             f"{show(text)} is not allowed; expected up to 100 letters, digits, spaces, '-', '_' and '.', "
             "starting with a letter or a digit",
@@ -91,23 +93,28 @@ def parse_when(after: object, at: datetime | str | None) -> tuple[timedelta | No
 
 def parse_grace(value: object, action: str) -> timedelta | None:
     grace = parse_delay(value, "grace")
-    if action == Action.DELETE:
+    if action in DELETIONS:
         return DEFAULT_GRACE if grace is None else grace
     if grace is not None:
-        raise SpecError(f"applies to delete, and not to {action}", field="grace")
+        raise SpecError(f"applies to delete and erase, and not to {action}", field="grace")
     return None
 
 
-def missing_consent(action: str, selector: str) -> SpecError:
+def parse_where(text: str | None) -> Conditions:
+    """With its variable unset, `--where "$CONDITIONS"` must not mean every journal."""
+    if not (conditions := parse_conditions(text or "")) and text is not None:
+        raise SpecError("is empty; expected conditions such as idle>30d, or none at all", field="where")
+    return conditions
+
+
+def missing_consent(action: str, selector: str) -> MissingConsent:
     found = (
-        f"{show(selector)} matches any value of a label"
+        f"the selector {show(selector)} matches any value of a label"
         if selector
         else "an empty selector matches everything"
     )
-    return SpecError(
-        f"{found}, as when a shell variable is unset; to {action} all such journals, "
-        "say so with allow_wildcard (--allow-wildcard in a shell)",
-        field="selector",
+    return MissingConsent(
+        f"{found}, so you must confirm that you mean to {action} all such journals", field="allow_wildcard"
     )
 
 

@@ -1,13 +1,19 @@
 """Bulk actions: the preview, the progress and the way back."""
 
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse
 
 from journals import operations
 from journals.access.actors import Role
+from journals.actions.losses import foresee
 from journals.admin.navigation import OPERATIONS
 from journals.admin.pages import Page, Routes, view
 from journals.admin.paging import paginate
-from journals.models import Change, Operation
+from journals.admin.submissions import redirect
+from journals.content.orphans import REQUEST_SECONDS
+from journals.content.receipts import receipt_of
+from journals.control.scheduling import acknowledge
+from journals.models import DELETIONS, Action, Change, Operation, OperationState, Result
+from journals.models.approval import Approval
 
 
 @view(OPERATIONS)
@@ -19,20 +25,65 @@ def operation_list(page: Page) -> HttpResponse:
 @view(OPERATIONS)
 def operation_page(page: Page, pk: int) -> HttpResponse:
     operation = _find(page, pk)
-    if operation.state == "previewed":
-        sample = operations.sample(operation, actor=page.actor)
-        return page.render("preview", f"Preview {pk}", operation=operation, sample=sample)
+    if operation.state == OperationState.PREVIEWED:
+        return _preview(page, operation)
     outcomes = operation.outcomes.all()
     if result := page.query("result"):
         outcomes = outcomes.filter(result=result)
     window = paginate(page, outcomes, "journal")
-    return page.render("operation", f"Operation {pk}", operation=operation, result=result, window=window)
+    window.rows = list(operations.explained(operation, window.rows))
+    return page.render(
+        "operation",
+        f"Operation {pk}",
+        operation=operation,
+        result=result,
+        window=window,
+        obstacle=operations.obstacle(operation),
+        refresh_seconds=_refresh_seconds(operation),
+        approval=Approval.objects.filter(operation=operation).first(),
+        receipt=receipt_of(operation) if operation.is_irreversible else None,
+        undos=operation.undos.exclude(started_at=None),
+        can_undo=operations.can_undo(operation),
+    )
+
+
+def _refresh_seconds(operation: Operation) -> int | None:
+    if operation.state == OperationState.RUNNING:
+        return 1
+    is_live = not operation.finished_at or operation.is_deleting or Result.SCHEDULED in operation.counts
+    return 3 if is_live else None
+
+
+def _preview(page: Page, operation: Operation, problem: str = "") -> HttpResponse:
+    answer = acknowledge(operation, actor=page.actor)
+    loss = foresee(operation, seconds=REQUEST_SECONDS).lines() if operation.is_irreversible else []
+    return page.render(
+        "preview",
+        f"Preview {operation.pk}",
+        status=400 if problem else 200,
+        operation=operation,
+        sample=answer.sample,
+        warnings=answer.warnings + loss,
+        problem=problem,
+        is_grave=operation.action in (*DELETIONS, Action.PRUNE) or "delete" in operation.reversals,
+    )
 
 
 @view(OPERATIONS, get=None, post=Role.OPERATOR)
 def confirm(page: Page, pk: int) -> HttpResponse:
-    consent = "allow_wildcard" in page.request.POST
-    return _show(page, operations.confirm(_find(page, pk), actor=page.actor, allow_wildcard=consent))
+    operation, posted = _find(page, pk), page.request.POST
+    is_open = operation.state == OperationState.PREVIEWED
+    if is_open and operation.is_irreversible and not is_count(posted.get("count", ""), operation.total):
+        return _preview(
+            page, operation, f"Nothing has changed. Type {operation.total}, the number of journals."
+        )
+    return _show(
+        page, operations.confirm(operation, actor=page.actor, allow_wildcard="allow_wildcard" in posted)
+    )
+
+
+def is_count(typed: str, count: int) -> bool:
+    return typed.strip() in (str(count), f"{count:,}")
 
 
 @view(OPERATIONS, get=None, post=Role.OPERATOR)
@@ -57,7 +108,9 @@ def _find(page: Page, pk: int) -> Operation:
 
 
 def _show(page: Page, operation: Operation) -> HttpResponse:
-    return HttpResponseRedirect(page.url("journals_operation_change", operation.pk, region=operation.region))
+    return redirect(
+        page.request, page.url("journals_operation_change", operation.pk, region=operation.region)
+    )
 
 
 PAGES: Routes = {

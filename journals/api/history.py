@@ -7,14 +7,16 @@ from rest_framework import serializers
 
 from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
-from journals.api.inputs import Strict, id_field, reason_field
-from journals.api.operations import AcknowledgementSerializer, UndoSerializer, acknowledge
+from journals.api.inputs import Strict, id_field, reason_field, selector_field
+from journals.api.operations import AcknowledgementSerializer, UndoSerializer, show_undo
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.shapes import FieldChangeSerializer, PlanSerializer, show_diff, show_plan
-from journals.catalog.history import list_changes, restore
+from journals.catalog.history import restore
+from journals.catalog.history_search import KINDS, HistorySearch
 from journals.models import Change
 from journals.operations import undo_revision
 from journals.spec.diff import diff_specs
+from journals.spec.selectors import parse_selector
 
 
 class ChangeSerializer(serializers.Serializer):
@@ -32,6 +34,10 @@ class ChangeSerializer(serializers.Serializer):
 
 class HistoryQuery(PageQuery):
     journal = serializers.CharField(required=False)
+    name = serializers.CharField(required=False, source="name_part", help_text="Part of a journal's name.")
+    selector = selector_field(required=False, help_text="As journals are now, or were when deleted.")
+    by = serializers.CharField(required=False, help_text="Part of the name of whoever made the change.")
+    kind = serializers.CharField(required=False, help_text=f"One of {', '.join(KINDS)}.")
     revision = id_field(required=False)
     operation = id_field(required=False, source="operation_id")
 
@@ -41,6 +47,9 @@ class RestoreSerializer(Strict):
     revision = id_field(default=None, allow_null=True, help_text="Without one, as before its deletion.")
     reason = reason_field()
     preview = serializers.BooleanField(default=False)
+    expected_revision = id_field(
+        default=None, allow_null=True, help_text="The journal's present revision, or 0 if it does not exist."
+    )
 
 
 class UndoRevisionSerializer(UndoSerializer):
@@ -51,7 +60,11 @@ class History(Endpoint):
     @call("list_history", Role.VIEWER, query=HistoryQuery, returns=page_of(ChangeSerializer))
     def get(self) -> Any:
         """List changes, newest first."""
-        changes = list_changes(actor=self.actor, region=self.region, **self.given("journal"))
+        selector, given = (
+            parse_selector(self.query.get("selector", "")),
+            self.given("journal", "name_part", "by", "kind"),
+        )
+        changes = HistorySearch(self.region, self.actor, selector=selector, **given).changes
         return page(self, changes.filter(**self.given("revision", "operation_id")), _show, "-revision", "-id")
 
 
@@ -76,7 +89,7 @@ class Undo(Endpoint):
 
         If the revision created journals, the operation waits to be confirmed, since it deletes them at once.
         """
-        return acknowledge(self, undo_revision(self.region, actor=self.actor, **self.body))
+        return show_undo(self, undo_revision(self.region, actor=self.actor, **self.body))
 
 
 def _show(change: Change) -> dict[str, Any]:

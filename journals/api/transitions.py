@@ -16,11 +16,11 @@ from journals.control.cancelling import cancel, cancel_timers
 from journals.control.explaining import explain
 from journals.control.scheduling import schedule
 from journals.errors import NotFound, Refused
-from journals.models import REMOVE, UNDELETE, Action, Timer
+from journals.models import PURGE, REMOVE, UNDELETE, Action, OperationState, Timer
 from journals.policies import find_policy
 from lifecycle.models import State
 
-_TIMER_ACTIONS = [*Action.values, REMOVE, UNDELETE]
+_TIMER_ACTIONS = [*Action.values, REMOVE, UNDELETE, PURGE]
 
 
 class Targets(Strict):
@@ -28,17 +28,27 @@ class Targets(Strict):
     journals = serializers.ListField(child=serializers.CharField(), required=False, allow_null=True)
     selector = selector_field(required=False, allow_null=True)
     action = serializers.ChoiceField(Action.values)
+    where = optional_text("Conditions such as `idle>30d`, alone or with `selector`.")
     reason = reason_field(allow_null=True)
+    allow_wildcard = serializers.BooleanField(
+        default=False, help_text="Accept a selector that is empty, or has a label with no value."
+    )
 
 
 class ScheduleSerializer(Targets, TimingFields):
-    grace = optional_text("For `delete`: how long a journal stays frozen before it goes; 24h unless given.")
+    grace = optional_text(
+        "For `delete` and `erase`: how long a journal stays frozen before it goes; 24h unless given."
+    )
     update = serializers.DictField(  # type: ignore[assignment]
         required=False, help_text='For `update`, such as `{"labels": {"tier": "cold", "old": null}}`.'
     )
     preview = serializers.BooleanField(default=False, help_text="Only show what it would do.")
-    allow_wildcard = serializers.BooleanField(
-        default=False, help_text="Accept a selector that is empty, or has a label with no value."
+    sort = optional_text("A field such as `-bytes`. It orders the sample, and chooses with `limit`.")
+    limit = serializers.IntegerField(required=False, allow_null=True, help_text="Only the first so many.")
+    yes = serializers.BooleanField(default=False, help_text="Without it, `prune` and `erase` only preview.")
+    even_if_used = serializers.BooleanField(default=False, help_text="Delete a journal that a shard uses.")
+    discard_unstored = serializers.BooleanField(
+        default=False, help_text="Delete without waiting for content to be stored, and lose it."
     )
 
 
@@ -69,6 +79,8 @@ class TransitionSerializer(serializers.Serializer):
 class TransitionsQuery(PageQuery):
     journal = serializers.CharField(required=False)
     action = serializers.ChoiceField(_TIMER_ACTIONS, required=False)
+    prefix = serializers.CharField(required=False, help_text="The start of a journal's name.")
+    author = serializers.CharField(required=False, help_text="Part of the name of whoever scheduled it.")
     policy = serializers.CharField(required=False, help_text="A policy's name.")
     only = serializers.ChoiceField(["overdue", "failed"], required=False)
 
@@ -104,8 +116,8 @@ class DaysQuery(Strict):
 class Transitions(Endpoint):
     @call("list_transitions", Role.VIEWER, query=TransitionsQuery, returns=page_of(TransitionSerializer))
     def get(self) -> Any:
-        """List waiting and failed transitions, soonest first."""
-        filters = self.given("journal", "action")
+        """List waiting and failed timers, soonest first."""
+        filters = self.given("journal", "action", "prefix", "author")
         if name := self.query.get("policy"):
             filters["policy"] = find_policy(self.region, name, actor=self.actor)
         timers = upcoming.list_timers(actor=self.actor, region=self.region, **filters)
@@ -123,10 +135,15 @@ class Transitions(Endpoint):
         """Run an action now, after a delay or at a time.
 
         The status is 202 if it is yet to happen. For many journals it makes an operation; with `preview`,
-        that waits to be confirmed.
+        that waits to be confirmed. One that needs approval is an operation in the state `awaiting`.
         """
         answer = schedule(self.region, actor=self.actor, **self.body)
-        accepted = not self.body["preview"] and (answer.due_at or answer.operation)
+        operation = answer.operation
+        accepted = (
+            operation.state != OperationState.PREVIEWED
+            if operation
+            else answer.due_at and not self.body["preview"]
+        )
         return Response(AcknowledgementSerializer(answer).data, 202 if accepted else 200)
 
 
@@ -151,7 +168,7 @@ class Explain(Endpoint):
 class Due(Endpoint):
     @call("count_due", Role.VIEWER, query=DaysQuery, returns=DueSerializer)
     def get(self) -> Any:
-        """Count the transitions due on each day, by action."""
+        """Count the timers due today and on each of the next days, by action."""
         timers = upcoming.list_timers(actor=self.actor, region=self.region)
         days = upcoming.due_by_day(timers, self.query["days"])
         return {"results": [{"date": day, "actions": counts} for day, counts in days]}
@@ -160,24 +177,22 @@ class Due(Endpoint):
 class OneTransition(Endpoint):
     @call("cancel_transition", Role.OPERATOR, returns=CancelledSerializer)
     def delete(self, id: int) -> Any:
-        """Call off just this transition."""
+        """Call off just this timer."""
         return _cancelled(cancel_timers([_find(self, id)], actor=self.actor))
 
 
 class Run(Endpoint):
     @call("run_transition", Role.OPERATOR, status=202)
     def post(self, id: int) -> None:
-        """Run a waiting transition now, or retry a failed one."""
-        timer = _find(self, id)
-        hurry = upcoming.retry if timer.state == State.FAILED else upcoming.run_now
-        if not hurry([timer], actor=self.actor):
-            raise Refused(f"transition {id} has already started")
+        """Run a waiting timer now, or retry a failed one."""
+        if not upcoming.run_now([_find(self, id)], actor=self.actor):
+            raise Refused(f"timer {id} has already started")
 
 
 def _find(view: Endpoint, id: int) -> Timer:
     if timer := upcoming.list_timers(actor=view.actor, region=view.region).filter(pk=id).first():
         return cast(Timer, timer)
-    raise NotFound(f"region {view.region} has no transition {id}")
+    raise NotFound(f"region {view.region} has no timer {id}")
 
 
 def _cancelled(count: int) -> dict[str, Any]:

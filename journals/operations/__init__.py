@@ -5,20 +5,22 @@ from journals.operations.managing import (
     PREVIEW_LIFETIME,
     confirm,
     create,
+    explained,
     find_operation,
     list_operations,
-    preview_undo,
-    preview_undo_revision,
-    sample,
+    start,
     stop,
-    undo,
-    undo_revision,
+    submit,
 )
+from journals.operations.previewing import sample, warnings_of
+from journals.operations.undos import can_undo, preview_undo, preview_undo_revision, undo, undo_revision
 
 __all__ = [
     "PREVIEW_LIFETIME",
+    "can_undo",
     "confirm",
     "create",
+    "explained",
     "find_operation",
     "lend_a_hand",
     "list_operations",
@@ -26,7 +28,10 @@ __all__ = [
     "preview_undo",
     "preview_undo_revision",
     "sample",
+    "start",
     "stop",
+    "submit",
     "undo",
     "undo_revision",
+    "warnings_of",
 ]

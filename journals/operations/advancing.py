@@ -1,25 +1,40 @@
 """Runs a confirmed operation, a batch at a time."""
 
+from datetime import timedelta
 from itertools import takewhile
+from typing import Any
+
+from django.dispatch import Signal
 
 from journals import clock
+from journals.access.authors import reasons_to_pause
 from journals.actions import timers, webhooks
 from journals.actions.orders import Order
 from journals.actions.outcomes import among, record, results_of
 from journals.actions.performing import perform, perform_later, to_retry
 from journals.actions.pins import Pin, Pins
-from journals.actions.timers import WAIT_FOR_CLUSTER, WAIT_FOR_EARLIER
+from journals.actions.timers import WAIT_FOR_CLUSTER
+from journals.catalog.events import Event, announce
 from journals.catalog.locking import exclusive
-from journals.catalog.steps import Plan
+from journals.catalog.steps import Plan, Verdict
 from journals.clock import scheduler
 from journals.errors import CatalogError
 from journals.models import UNDO, Action, Operation, OperationState, Outcome, Region, Result
+from journals.models.approval import Approval
+from journals.models.operation import PAUSED
 from journals.operations import undoing
 from lifecycle.models import State
 from lifecycle.scheduler import Postpone
 
 ADVANCE = "advance"
 BATCH = 1000
+WAIT_FOR_ADOPTION = timedelta(minutes=1)
+
+# Sent under the lock with `region`, `order` and `pins`, before each batch of a policy's run. A receiver
+# returns a Verdict for each journal to leave, or raises Postpone to make the whole operation wait.
+clearing = Signal()
+# Sent likewise after the batch, with `order`, the `names` that are finished with, and the `result`.
+performed = Signal()
 
 
 def key_of(operation: Operation) -> str:
@@ -32,40 +47,111 @@ def lend_a_hand(operation: Operation) -> bool:
 
 
 def obstacle(operation: Operation) -> str:
-    """Why a running operation is not moving, if there is a reason."""
-    step = scheduler.transitions.filter(key=key_of(operation)).first()
-    if step and scheduler.is_paused(step.region):
-        return f"lifecycle is paused in region {operation.region}"
-    return step.error.partition("\n")[0] if step and step.state == State.PENDING else ""
+    """Why an operation with work left is not moving, if there is a reason."""
+    if operation.state == OperationState.AWAITING:
+        request = Approval.objects.get(operation=operation)
+        return f"{request} is waiting for a second person's approval, since {request.because}"
+    if operation.state != OperationState.RUNNING:
+        has_timers = operation.is_deleting or Result.SCHEDULED in operation.counts
+        return pause_of(operation.region.name) if has_timers else ""
+    if not (step := scheduler.transitions.filter(key=key_of(operation)).first()):
+        return ""
+    return pause_of(step.region) or (step.error.partition("\n")[0] if step.state == State.PENDING else "")
+
+
+def pause_of(lane: str) -> str:
+    if not scheduler.is_paused(lane):
+        return ""
+    return (
+        "the whole Scheduler is paused" if scheduler.is_paused() else f"lifecycle is paused in region {lane}"
+    )
 
 
 def advance(operation: Operation, lane: str) -> Postpone | None:
     """Handle the next batch and schedule the one after, or else say when to try this one again."""
-    region = operation.region
-    with exclusive(region):
-        operation.refresh_from_db(fields=["state", "position"])
+    with exclusive(operation.region):
+        operation.refresh_from_db()
         if operation.state != OperationState.RUNNING:
             return None
-        ahead = operation.outcomes.filter(journal__gt=operation.position)
-        batch = list(ahead.values_list("journal", "create_revision", "result")[:BATCH])
-        pins = {name: Pin(created) for name, created, result in batch if result == Result.WAITING}
-        if earlier := _ahead_in_line(operation, list(pins)):
-            return Postpone(WAIT_FOR_EARLIER, f"{earlier} has yet to reach the same journals")
-        result = _perform(operation, pins)
-        unfinished = to_retry(result)
-        results = {name: each for name, each in results_of(result).items() if name not in unfinished}
-        record(operation.pk, results, Result.WAITING)
-        operation.refresh_from_db(fields=["state", "counts"])
-        if operation.state != OperationState.RUNNING:
-            return None
-        operation.note = next((str(problem) for problem in unfinished.values()), "")
-        if not unfinished and len(batch) < BATCH:
-            finish(operation, OperationState.FINISHED)
-        elif not unfinished:
-            operation.position = batch[-1][0]
-            queue_batch(operation, lane)
-        operation.save(update_fields=["position", "note"])
-    return Postpone(WAIT_FOR_CLUSTER, operation.note) if unfinished else None
+        try:
+            _run_batch(operation, lane)
+            wait = None
+        except Postpone as postponement:
+            wait = postponement
+        running = Operation.objects.filter(pk=operation.pk, state=OperationState.RUNNING)
+        running.update(note=str(wait or ""))
+    return wait
+
+
+def _run_batch(operation: Operation, lane: str) -> None:
+    ahead = operation.outcomes.filter(journal__gt=operation.position)
+    batch = list(ahead.values_list("journal", "create_revision", "result")[:BATCH])
+    pins = {name: Pin(created) for name, created, result in batch if result == Result.WAITING}
+    if earlier := _ahead_in_line(operation, list(pins)):
+        raise Postpone(
+            timers.wait_since(operation.started_at or clock.now()),
+            f"{earlier} has yet to reach the same journals",
+        )
+    pins = _cleared(operation, pins)
+    result = _perform(operation, pins)
+    unfinished = to_retry(result)
+    _report(operation, [name for name in pins if name not in unfinished], result)
+    if unfinished and operation.action == Action.PRUNE:
+        _leave_to_timers(operation, pins, result)
+        unfinished = {}
+    results = {name: each for name, each in results_of(result).items() if name not in unfinished}
+    record(operation.pk, results, Result.WAITING)
+    operation.refresh_from_db(fields=["state", "counts", "is_deleting"])
+    if operation.state != OperationState.RUNNING:
+        # It was stopped during a call outside, and what that call did is done all the same.
+        done = {name: each for name, each in results.items() if each[0] == Result.DONE}
+        record(operation.pk, done, Result.CANCELLED)
+    elif unfinished:
+        raise Postpone(WAIT_FOR_CLUSTER, str(next(iter(unfinished.values()))))
+    elif len(batch) < BATCH:
+        finish(operation, OperationState.FINISHED)
+    else:
+        operation.position = batch[-1][0]
+        operation.save(update_fields=["position"])
+        queue_batch(operation, lane)
+
+
+def _cleared(operation: Operation, pins: Pins) -> Pins:
+    """The journals that whoever is behind the operation still stands by."""
+    if not (operation.policy_id and pins):
+        for reason in reasons_to_pause(
+            operation.author, operation.region, operation.action, list(pins)
+        ).values():
+            raise Postpone(WAIT_FOR_ADOPTION, f"{PAUSED}{reason}; adopt it or stop it")
+        return pins
+    answers = clearing.send(Operation, region=operation.region, order=Order.of(operation), pins=pins)
+    left = {name: verdict for _, verdicts in answers for name, verdict in (verdicts or {}).items()}
+    record(operation.pk, left, Result.WAITING)
+    return {name: pin for name, pin in pins.items() if name not in left}
+
+
+def _report(operation: Operation, names: list[str], result: Plan) -> None:
+    if operation.policy_id:
+        performed.send(Operation, order=Order.of(operation), names=names, result=result)
+    elif refused := [name for name in names if name in result.problems]:
+        summary = f"A {operation.action} was refused in {operation}."
+        announce(Event.ACTION_REFUSED, operation.region, summary, journals=refused, **_page_of(operation))
+
+
+def _page_of(operation: Operation) -> dict[str, Any]:
+    return {"page": "journals_operation_change", "page_id": operation.pk}
+
+
+def _leave_to_timers(operation: Operation, pins: Pins, result: Plan) -> None:
+    """A store that fails delays only its own journals, and no other operation."""
+    operation.refresh_from_db(fields=["state"])
+    late, due_at = to_retry(result), clock.now() + timers.WAIT_FOR_STORE
+    for name, problem in late.items():
+        del result.problems[name]
+        result.verdicts[name] = Verdict(Result.SCHEDULED, str(problem).removeprefix(f"journal {name} "))
+    if operation.state == OperationState.RUNNING:
+        deadlines = [timers.Deadline(name, pins[name].create_revision, due_at) for name in late]
+        timers.arm(operation.region, Order.of(operation), deadlines)
 
 
 def _ahead_in_line(operation: Operation, names: list[str]) -> Operation | None:
@@ -74,7 +160,8 @@ def _ahead_in_line(operation: Operation, names: list[str]) -> Operation | None:
         return None
     running = Operation.objects.filter(region=operation.region, state=OperationState.RUNNING)
     for earlier in takewhile(lambda other: other != operation, running.order_by("started_at", "pk")):
-        if earlier.outcomes.filter(among("journal", names), result=Result.WAITING).exists():
+        is_paused = earlier.note.startswith(PAUSED)  # for as long as nobody adopts it
+        if not is_paused and earlier.outcomes.filter(among("journal", names), result=Result.WAITING).exists():
             return earlier
     return None
 
@@ -89,12 +176,16 @@ def _perform(operation: Operation, pins: Pins) -> Plan:
         result = perform(region, pins, order)
     except CatalogError as problem:  # of the region as a whole, such as a link made read-only
         return Plan(problems=dict.fromkeys(pins, problem))
-    timers.drop_replaced(region, order, [*result.unchanged, *(step.name for step in result.steps)])
+    if not operation.policy_id:
+        left = result.problems.keys() | {
+            n for n, each in result.verdicts.items() if each.result == Result.SKIPPED
+        }
+        timers.drop_replaced(region, order, [name for name in pins if name not in left])
     return result
 
 
 def queue_batch(operation: Operation, lane: str) -> None:
-    handler = timers.handler_for(ADVANCE, operation.region)
+    handler = timers.handler_for(ADVANCE, operation.region, "" if operation.due_at else operation.action)
     scheduler.at(key_of(operation), clock.now(), handler, {"operation": operation.pk}, region=lane)
 
 
@@ -102,6 +193,15 @@ def finish(operation: Operation, state: OperationState) -> None:
     operation.state, operation.finished_at, operation.note = state, clock.now(), ""
     operation.save(update_fields=["state", "finished_at", "note", "counts"])
     if operation.started_at:
+        whose = f"The {operation.action} of {operation.author}"
+        summary = f"{whose}, {operation}, is {operation.status}: {operation.tally}."
+        announce(
+            Event.OPERATION_FINISHED,
+            operation.region,
+            summary,
+            operation_id=operation.pk,
+            **_page_of(operation),
+        )
         webhooks.notify(
             "operation.finished",
             operation.region,

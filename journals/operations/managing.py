@@ -1,31 +1,35 @@
-"""Previewing, confirming, stopping and undoing operations."""
+"""Creating, confirming, starting and stopping operations."""
 
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from journals import clock
+from journals.access import audit
 from journals.access.actors import Actor
 from journals.access.authors import require_control, visible
+from journals.actions import timers
 from journals.actions.inputs import LATE_TOLERANCE, missing_consent, require_writable
 from journals.actions.orders import Order
-from journals.actions.outcomes import Effect
-from journals.actions.performing import rehearse
-from journals.actions.pins import Pin
-from journals.catalog.history import list_changes
+from journals.actions.outcomes import record
+from journals.catalog import approvals
 from journals.catalog.locking import locked
+from journals.catalog.planning import chunks
 from journals.clock import scheduler
 from journals.errors import NotFound, Refused
-from journals.models import UNDO, Change, Operation, OperationState, Outcome, Region, Result
-from journals.operations import undoing
+from journals.models import REMOVE, UNDO, Action, Journal, Operation, OperationState, Outcome, Region, Result
+from journals.models.approval import Approval, ApprovalState, Subject
+from journals.models.operation import BEING_DELETED
 from journals.operations.advancing import finish, key_of, queue_batch
-from journals.spec.edits import MAX_REVISION
+from journals.operations.previewing import edited_since
+from journals.operations.undoing import OPPOSITES, action_undone
 from journals.spec.errors import show
 
-SAMPLE = 10
 PREVIEW_LIFETIME = timedelta(days=1)
 
 
@@ -39,12 +43,26 @@ def find_operation(id: int, *, actor: Actor, region: Region | None = None) -> Op
     raise NotFound(f"there is no operation {show(id)}")
 
 
+def explained(operation: Operation, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
+    """The outcomes, with the reason in the detail of each whose removal is waiting."""
+    remaining = iter(outcomes)
+    while page := list(islice(remaining, 1000)):
+        deleting = {each.journal: each for each in page if each.detail == BEING_DELETED}
+        journals = (
+            Journal.objects.named(operation.region_id, deleting).exclude(wait_reason="") if deleting else ()
+        )
+        for journal in journals:
+            deleting[journal.name].detail += f", but waits: {journal.wait_reason}"
+        yield from page
+
+
 def create(region: Region, order: Order, journals: QuerySet[Any, Any], **fields: Any) -> Operation:
     """`journals` gives names and create revisions, which are copied without leaving the database."""
     with transaction.atomic(), connection.cursor() as cursor:
         operation = Operation.objects.create(
             region=region,
             created_at=clock.now(),
+            revision=Region.objects.values_list("revision", flat=True).get(pk=region.pk),
             **order.to_columns(Operation),
             **fields,
         )
@@ -63,40 +81,98 @@ def create(region: Region, order: Order, journals: QuerySet[Any, Any], **fields:
     return operation
 
 
-def sample(operation: Operation, *, actor: Actor) -> list[Effect]:
-    """What the operation would now do to its first few journals."""
-    operation = find_operation(operation.pk, actor=actor)
-    pins = {
-        name: Pin(created)
-        for name, created in operation.outcomes.values_list("journal", "create_revision")[:SAMPLE]
-    }
-    if operation.action == UNDO:
-        return undoing.rehearse(operation, pins)
-    return rehearse(operation.region, pins, Order.of(operation))
-
-
 def confirm(operation: Operation, *, actor: Actor, allow_wildcard: bool = False) -> Operation:
-    """Start a previewed operation. Whoever confirms it is its author from then on."""
+    """Go ahead with a preview, but for journals that were edited since. Its author is whoever confirms it."""
     require_control(actor, operation)
     with locked(operation.region) as region:
         operation.refresh_from_db()
         now = clock.now()
         require_writable(region)
         if operation.state != OperationState.PREVIEWED:
-            raise Refused(f"{operation} is {operation.state}; only a preview can be confirmed")
+            raise Refused(f"{operation} is {operation.status}; only a preview can be confirmed")
         if now > operation.created_at + PREVIEW_LIFETIME:
             raise Refused(f"{operation} was previewed over a day ago; preview it again")
-        if operation.due_at and operation.due_at < now - LATE_TOLERANCE:
+        if time_has_passed(operation):
             raise Refused(f"the time of {operation} has passed; preview it again")
         if operation.needs_consent and not allow_wildcard:
             raise missing_consent(operation.action, operation.selector or "")
-        if operation.after:
-            operation.due_at = now + operation.after
-        operation.state, operation.started_at, operation.author = OperationState.RUNNING, now, actor.name
+        if operation.action == UNDO:
+            if rival := _undos_since(operation).first():
+                raise Refused(f"since this preview, that has already been undone by {rival}")
+        elif operation.action != Action.HOLD:
+            edited = Result.SKIPPED, "has changed since the preview; preview it again"
+            record(operation.pk, dict.fromkeys(edited_since(operation), edited), Result.WAITING)
+            operation.refresh_from_db(fields=["counts"])
+        return submit(operation, actor=actor)
+
+
+def time_has_passed(operation: Operation) -> bool:
+    return bool(operation.due_at and operation.due_at < clock.now() - LATE_TOLERANCE)
+
+
+def _undos_since(undo: Operation) -> QuerySet[Operation]:
+    """Those of the same operation or revision that have started since this one was previewed."""
+    same = Operation.objects.filter(
+        region=undo.region, undoes=undo.undoes_id, undoes_revision=undo.undoes_revision
+    )
+    return same.exclude(started_at=None).filter(Q(started_at__gt=undo.created_at) | Q(pk__gt=undo.pk))
+
+
+def submit(operation: Operation, *, actor: Actor) -> Operation:
+    """Start it, or have it wait for a second person."""
+    with locked(operation.region) as region:
+        operation.author, work = actor.name, gated_work(operation)
+        if not (because := approvals.claim(region, actor, work)):
+            return begin(operation, lane_for_now(region))
+        operation.state, operation.revision = OperationState.AWAITING, region.revision
         operation.save()
-        # A pause holds what was already under way. What an operator asks for during one goes ahead.
-        queue_batch(operation, lane="" if scheduler.is_paused(region.name) else region.name)
+        request = approvals.draft_request(
+            region,
+            actor,
+            Subject.OPERATION,
+            title=operation.title,
+            because=because,
+            reason=operation.reason,
+            total=operation.counts.get(Result.WAITING, 0),
+            operation=operation,
+        )
+        request.scopes = operation.scopes
+        approvals.file_request(request)
     return operation
+
+
+def lane_for_now(region: Region) -> str:
+    """A pause stops what was already under way. What an operator asks for during one goes ahead."""
+    return "" if scheduler.is_paused(region.name) else region.name
+
+
+def gated_work(operation: Operation) -> dict[str, QuerySet[Any, str]]:
+    """What it does to which journals, as approvals count it. An undo counts as the gravest of its parts."""
+    action = operation.action
+    if action == UNDO:
+        if "delete" in operation.reversals:
+            action = Action.DELETE
+        elif "revert" in operation.reversals or "release" in operation.reversals:
+            action = OPPOSITES.get(action_undone(operation), Action.UPDATE)
+        elif action_undone(operation) == Action.HOLD:  # its timers may fire before the undo reaches them
+            action = Action.RELEASE
+    return {action: operation.outcomes.filter(result=Result.WAITING).values_list("journal", flat=True)}
+
+
+def begin(operation: Operation, lane: str) -> Operation:
+    """Needs the region's lock. It asks nobody: that is for `submit`."""
+    operation.state, operation.started_at = OperationState.RUNNING, clock.now()
+    if operation.after:
+        operation.due_at = operation.started_at + operation.after
+    operation.save()
+    queue_batch(operation, lane)
+    return operation
+
+
+def start(region: Region, order: Order, journals: QuerySet[Any, Any], **fields: Any) -> Operation:
+    """One run of a policy, which was approved when it was enabled."""
+    with locked(region):
+        return begin(create(region, order, journals, **fields), lane=region.name)
 
 
 def stop(operation: Operation, *, actor: Actor) -> Operation:
@@ -104,57 +180,36 @@ def stop(operation: Operation, *, actor: Actor) -> Operation:
     require_control(actor, operation)
     with locked(operation.region):
         operation.refresh_from_db()
-        if operation.finished_at:
-            raise Refused(f"{operation} is already {operation.state}")
-        scheduler.cancel(key_of(operation))
-        waiting = operation.outcomes.filter(result=Result.WAITING)
-        if left := waiting.update(result=Result.CANCELLED, detail=f"stopped by {actor.name}"):
-            operation.counts.pop(Result.WAITING)
-            operation.counts[Result.CANCELLED.value] = operation.counts.get(Result.CANCELLED, 0) + left
-        finish(operation, OperationState.STOPPED)
+        if not operation.can_stop:
+            raise Refused(f"{operation} has ended already, and is {operation.status}")
+        if request := Approval.objects.filter(operation=operation, state=ApprovalState.PENDING).first():
+            is_own = set(approvals.people_of(actor)) & set(request.people)
+            approvals.decide(
+                request, ApprovalState.WITHDRAWN if is_own else ApprovalState.REJECTED, actor.name
+            )
+        if operation.started_at:
+            facts = audit.facts_of(operation, "title", "author", "counts")
+            audit.record(actor, "operation.stop", operation, region=operation.region, before=facts)
+        abandon(operation, f"{'stopped' if operation.started_at else 'discarded'} by {actor.name}")
     return operation
 
 
-def preview_undo(operation: Operation, *, actor: Actor, reason: str | None = "") -> Operation:
-    require_control(actor, operation)
-    operation.refresh_from_db()
-    if operation.action == UNDO:
-        raise Refused(f"{operation} is itself an undo; run the first action again instead")
-    if not operation.finished_at:
-        raise Refused(f"{operation} is {operation.state}; stop it before undoing it")
-    touched = Q(result__in=[Result.DONE, Result.SCHEDULED])
-    if operation.region.is_linked:  # where a batch can take effect and its outcomes be lost
-        touched |= Q(Exists(Change.objects.filter(operation_id=operation.pk, journal=OuterRef("journal"))))
-    journals = operation.outcomes.filter(touched).values_list("journal", "create_revision")
-    order = Order.by(actor, operation.region, UNDO, reason or f"undo {operation}")
-    return create(operation.region, order, journals, undoes=operation, selector=operation.selector)
-
-
-def preview_undo_revision(
-    region: Region, revision: int, *, actor: Actor, reason: str | None = ""
-) -> Operation:
-    """For a write that was no operation, such as a YAML tree or an Apply call."""
-    order = Order.by(actor, region, UNDO, reason or f"undo revision {show(revision)}")
-    changes = list_changes(actor=actor, region=region).filter(revision=min(revision, MAX_REVISION))
-    if not changes.exists():
-        raise NotFound(f"region {region} has no revision {show(revision)} in its history")
-    return create(
-        region, order, changes.order_by().values_list("journal", "create_revision"), undoes_revision=revision
-    )
-
-
-def undo(operation: Operation, *, actor: Actor, reason: str | None = "") -> Operation:
-    operation.refresh_from_db()
-    if operation.state == OperationState.RUNNING and operation.action != UNDO:
-        stop(operation, actor=actor)
-    return confirm(preview_undo(operation, actor=actor, reason=reason), actor=actor)
-
-
-def undo_revision(
-    region: Region, revision: int, *, actor: Actor, reason: str | None = "", preview: bool = False
-) -> Operation:
-    """Undoing a creation deletes with no grace, which a mistyped number must not do: that stays a preview."""
-    operation = preview_undo_revision(region, revision, actor=actor, reason=reason)
-    if preview or Change.objects.filter(region=region, revision=revision, state_before="").exists():
-        return operation
-    return confirm(operation, actor=actor)
+def abandon(operation: Operation, detail: str) -> None:
+    """Needs the region's lock."""
+    scheduler.cancel(key_of(operation))
+    if operation.is_irreversible:
+        scheduled = operation.outcomes.filter(result=Result.SCHEDULED).values_list("journal", flat=True)
+        for names in chunks(list(scheduled)):
+            own = [
+                each
+                for each in timers.timers_of(operation.region, names)
+                if each.operation_id == operation.pk
+            ]
+            timers.revoke(operation.region, [each for each in own if each.action != REMOVE], detail)
+        operation.refresh_from_db(fields=["counts"])
+    if left := operation.outcomes.filter(result=Result.WAITING).update(
+        result=Result.CANCELLED, detail=detail
+    ):
+        operation.counts.pop(Result.WAITING)
+        operation.counts[Result.CANCELLED.value] = operation.counts.get(Result.CANCELLED, 0) + left
+    finish(operation, OperationState.STOPPED)

@@ -2,27 +2,37 @@
 
 from dataclasses import replace
 
+from django.db.models import QuerySet
+
 from journals import clock
 from journals.actions import timers
 from journals.actions.orders import Order
-from journals.actions.outcomes import Effect, effects_of, record
+from journals.actions.outcomes import Effect, among, effects_of, record
 from journals.actions.performing import states_of
 from journals.actions.pins import Pins
 from journals.actions.rules import rule_for, undelete
-from journals.catalog.history import PastChange, trails, version_before
+from journals.catalog.history import trails, version_before
 from journals.catalog.steps import Decide, Draft, Plan, Verdict, already, skipped
 from journals.catalog.writing import preview, write
 from journals.errors import Refused
-from journals.models import REMOVE, UNDELETE, Action, Change, Journal, JournalState, Operation, Result, Timer
+from journals.models import (
+    REMOVE,
+    UNDELETE,
+    Action,
+    Change,
+    Journal,
+    JournalState,
+    Operation,
+    Outcome,
+    Result,
+    Timer,
+)
+from journals.operations.trails import Target, began_deletion, is_untouched, standing, undos_in
 
-# No spec from history can take these back: holds and suspension outlast an ordinary write.
-_OPPOSITES: dict[str, str] = {
-    Action.SUSPEND: Action.RESUME,
-    Action.RESUME: Action.SUSPEND,
-    Action.HOLD: Action.RELEASE,
-}
-# After one of these, a hold or a deletion that looks the same is someone else's.
-_REPLACED_AFTER: dict[str, str] = {Action.HOLD: Action.RELEASE, Action.DELETE: Action.DELETE}
+# No spec from history can take these back: only its opposite lifts a protection, and a broker suspends.
+_PAIRS = [(Action.FREEZE, Action.UNFREEZE), (Action.SUSPEND, Action.RESUME), (Action.HOLD, Action.RELEASE)]
+OPPOSITES: dict[str, str] = {one: other for pair in _PAIRS for one, other in (pair, pair[::-1])}
+TIMER_CANCELLED = "its timer is cancelled"
 
 
 def rehearse(undo: Operation, pins: Pins) -> list[Effect]:
@@ -30,17 +40,19 @@ def rehearse(undo: Operation, pins: Pins) -> list[Effect]:
     waiting = {timer.journal for timer in _unfired(undo, pins)}
     names = [name for name in pins if name not in waiting]
     effects = effects_of(preview(undo.region, names, *_reversal(undo, names)), states)
-    effects += [Effect(name, states.get(name, ""), states.get(name, "")) for name in waiting]
+    effects += [
+        Effect(name, states.get(name, ""), states.get(name, ""), note=TIMER_CANCELLED) for name in waiting
+    ]
     return sorted(effects, key=lambda effect: effect.journal)
 
 
 def perform(undo: Operation, pins: Pins) -> Plan:
     unfired = _unfired(undo, pins)
-    timers.drop(unfired, f"undone by {undo}")
+    timers.revoke(undo.region, unfired, f"undone by {undo}")
     spared = {timer.journal for timer in unfired}
     # A timer that a worker has already taken reads this before it fires.
     record(undo.undoes_id, dict.fromkeys(spared, (Result.CANCELLED, f"undone by {undo}")), Result.SCHEDULED)
-    record(undo.pk, dict.fromkeys(spared, (Result.DONE, "its timer is cancelled")), Result.WAITING)
+    record(undo.pk, dict.fromkeys(spared, (Result.DONE, TIMER_CANCELLED)), Result.WAITING)
     names = [name for name in pins if name not in spared]
     result = write(undo.region, names, *_reversal(undo, names), partial=True) if names else Plan()
     if left := list(result.verdicts):
@@ -56,16 +68,16 @@ def _drop_removals(undo: Operation, names: list[str]) -> None:
         for timer in timers.timers_of(region, names)
         if timer.action == REMOVE and undo.undoes_id and timer.operation_id == undo.undoes_id
     ]
-    timers.revoke(region, removals, "")
+    timers.revoke(region, removals, f"undone by {undo}")
     # This leaves a journal deleting while another removal stands.
     ends = [timers.Deadline(t.journal, t.arguments["create_revision"], clock.now()) for t in removals]
     timers.arm(region, replace(Order.of(undo), action=UNDELETE), ends)
-    done = dict.fromkeys((timer.journal for timer in removals), (Result.DONE.value, "its timer is cancelled"))
+    done = dict.fromkeys((timer.journal for timer in removals), (Result.DONE.value, TIMER_CANCELLED))
     record(undo.pk, done, Result.WAITING)
 
 
 def _unfired(undo: Operation, pins: Pins) -> list[Timer]:
-    if not (undo.undoes and undo.undoes.due_at):
+    if not (undo.undoes and (undo.undoes.due_at or undo.undoes.action == Action.ERASE)):
         return []
     return [
         timer
@@ -75,54 +87,65 @@ def _unfired(undo: Operation, pins: Pins) -> list[Timer]:
 
 
 def _reversal(undo: Operation, names: list[str]) -> tuple[Decide, Order]:
-    region, order = undo.region, Order.of(undo)
+    region, order, undone = undo.region, Order.of(undo), action_undone(undo)
     history = trails(Change.objects.filter(region=region, journal__any_of=names))
+    target, undos = Target(undo.undoes_id, undo.undoes_revision), undos_in(history)
     opposite = None
-    if action := _OPPOSITES.get(_action_undone(undo)):
+    if action := OPPOSITES.get(undone):
         order = replace(order, action=action)
-        opposite = rule_for(order, region, names)
-
-    def is_undone(entry: PastChange) -> bool:
-        return (
-            entry.operation_id == undo.undoes_id if undo.undoes_id else entry.revision == undo.undoes_revision
-        )
+        opposite = rule_for(order)
+    wanted_by = _asked_again(undo, undone, names) if undone in (Action.FREEZE, Action.HOLD) else {}
 
     def decide(name: str, stored: Journal | None) -> Draft | Verdict | None:
         trail = history.get(name, [])
-        if not (own := [index for index, entry in enumerate(trail) if is_undone(entry)]):
+        if not (own := [entry for entry in trail if target.includes(entry)]):
             return already("has no such change in its history")
-        first, last = trail[own[0]], trail[own[-1]]
-        replaced = any(entry.action == _REPLACED_AFTER.get(first.action) for entry in trail[own[-1] + 1 :])
-        same_journal = bool(stored and stored.create_revision == last.create_revision and not replaced)
-        if (
-            stored
-            and same_journal
-            and stored.state == last.state_after == JournalState.DELETING != first.state_before
-        ):
-            return undelete(stored)
-        if stored:
-            untouched = same_journal and (stored.encoded_spec, stored.state) == (
-                last.encoded_after,
-                last.state_after,
-            )
-        else:
-            untouched = last is trail[-1] and not last.state_after
-        if not untouched:
+        if any(entry.operation_id == undo.pk for entry in trail):  # its cluster's answer was lost
+            return Verdict(Result.DONE, "")
+        later = [entry for entry in trail if entry.revision > own[-1].revision]
+        remaining = standing(
+            [*own, *later], {pk: each for pk, each in undos.items() if pk != own[0].operation_id}
+        )
+        if remaining[: len(own)] != own:
+            return already("has already been undone")
+        if not is_untouched(own, remaining[len(own) :], stored):
             return skipped(f"has changed since, last at revision {trail[-1].revision}")
+        if name in wanted_by:
+            return skipped(f"also has its {undone} from operation {wanted_by[name]}; undo that first")
+        if stored and began_deletion(own[0], own[-1]):
+            return undelete(stored)
         if stored and opposite:
             return opposite(stored)
-        draft = version_before(trail, own[0], stored)
-        if draft and stored and first.state_before == JournalState.PENDING != stored.state:
+        if undone == Action.ERASE:
+            return skipped("is past its grace, and an erase cannot be undone")
+        draft = version_before(trail, trail.index(own[0]), stored)
+        if draft and stored and own[0].state_before == JournalState.PENDING != stored.state:
             if region.is_linked:
                 raise Refused(f"journal {name} is in the cluster now, and cannot be pending again")
             draft.pending = True
+        if draft and stored:  # it is untouched, so any freeze that going back lifts was this change's own
+            draft.lifts_freeze = True
         return draft
 
     return decide, order
 
 
-def _action_undone(undo: Operation) -> str:
+def _asked_again(undo: Operation, action: str, names: list[str]) -> dict[str, int]:
+    """A later freeze or hold that found a journal so already is in no history, but relies on this one."""
+    since = undo.undoes.started_at if undo.undoes else _revision_undone(undo).values("at")[:1]
+    later = Operation.objects.filter(region=undo.region, action=action, started_at__gte=since)
+    later = later.exclude(pk=undo.undoes_id or 0).exclude(undos__started_at__isnull=False)
+    if not (ids := list(later.filter(counts__has_key=Result.UNCHANGED.value).values_list("pk", flat=True))):
+        return {}
+    outcomes = Outcome.objects.filter(among("journal", names), operation__in=ids, result=Result.UNCHANGED)
+    return dict(outcomes.values_list("journal", "operation"))
+
+
+def action_undone(undo: Operation) -> str:
     if undo.undoes:
         return undo.undoes.action
-    changes = Change.objects.filter(region=undo.region, revision=undo.undoes_revision or 0)
-    return changes.values_list("action", flat=True).first() or ""
+    return _revision_undone(undo).values_list("action", flat=True).first() or ""
+
+
+def _revision_undone(undo: Operation) -> QuerySet[Change]:
+    return Change.objects.filter(region=undo.region, revision=undo.undoes_revision or 0)

@@ -2,19 +2,30 @@
 
 from journals import operations
 from journals.actions.outcomes import effects_of
-from journals.catalog.history import list_changes, restore
+from journals.catalog.history import restore
+from journals.catalog.history_search import KINDS, HistorySearch
+from journals.control.scheduling import acknowledge
 from journals.models import Change
 from journals.shell import options
 from journals.shell.command import Shell, Subcommands
-from journals.shell.operations import print_preview, see_through
+from journals.shell.operations import follow
 from journals.shell.printing import print_effects, print_records
 from journals.shell.timers import explain
 from journals.spec.diff import diff_specs
+from journals.spec.selectors import parse_selector
 
 
 def register(subcommands: Subcommands) -> None:
     parser = subcommands.add("history", history)
     parser.add_argument("name", nargs="?", metavar="NAME", help="default: every journal")
+    parser.add_argument(
+        "--name-part", default="", metavar="TEXT", help="only journals with this in their names"
+    )
+    parser.add_argument("-l", "--selector", default="", help="as journals are now, or were when deleted")
+    parser.add_argument(
+        "--by", default="", metavar="ACTOR", help="part of the name of whoever made the change"
+    )
+    parser.add_argument("--kind", default="", help=", ".join(KINDS))
     options.add_limit(parser)
     options.add_output(parser)
 
@@ -33,7 +44,8 @@ def register(subcommands: Subcommands) -> None:
 
 def history(shell: Shell) -> None:
     """List changes, newest first."""
-    changes = list_changes(actor=shell.actor, region=shell.find_region(), journal=shell.name)
+    narrowing = shell.name or "", shell.name_part, parse_selector(shell.selector), shell.by, shell.kind
+    changes = HistorySearch(shell.find_region(), shell.actor, *narrowing).changes
     rows = (
         (c.revision, c.at, c.journal, c.action, c.actor, c.operation_id, c.reason, _summary(c))
         for c in options.limited(shell, changes)
@@ -44,11 +56,10 @@ def history(shell: Shell) -> None:
 def _summary(change: Change) -> str:
     if not (change.state_before and change.state_after):
         return "created" if change.state_after else "deleted"
-    parts = [("state", change.state_before, change.state_after)] * (change.state_before != change.state_after)
-    parts += [(each.field, each.before, each.after) for each in diff_specs(change.before, change.after)]
-    return "; ".join(
-        f"{field}: {before or '(unset)'} -> {after or '(unset)'}" for field, before, after in parts
+    states = [f"state: {change.state_before} -> {change.state_after}"] * (
+        change.state_before != change.state_after
     )
+    return "; ".join([*states, *map(str, diff_specs(change.before, change.after))])
 
 
 def restore_journal(shell: Shell) -> None:
@@ -76,4 +87,4 @@ def undo(shell: Shell) -> None:
     operation = operations.undo_revision(
         shell.find_region(), shell.revision, actor=shell.actor, reason=shell.reason, preview=shell.preview
     )
-    (see_through if operation.started_at else print_preview)(shell, operation)
+    follow(shell, acknowledge(operation, actor=shell.actor))

@@ -11,7 +11,7 @@ def register(subcommands: Subcommands) -> None:
 
 
 def pause(shell: Shell) -> None:
-    """Hold a region's timers, policies and running operations."""
+    """Pause a region's timers, policies and running operations."""
     region = shell.find_region()
     pausing.pause_region(region, actor=shell.actor)
     count = overdue(list_timers(actor=shell.actor, region=region)).count()
@@ -20,5 +20,4 @@ def pause(shell: Shell) -> None:
 
 def resume(shell: Shell) -> None:
     """End a pause. Whatever has come due then runs."""
-    pausing.resume_region(shell.find_region(), actor=shell.actor)
-    shell.out.write(f"Lifecycle runs again in region {shell.region}.")
+    shell.out.write(pausing.resume_region(shell.find_region(), actor=shell.actor))

@@ -1,4 +1,4 @@
-"""Actions, operations, transitions, policies and the dashboard, on the mock clock."""
+"""Actions, operations, timers, policies and the dashboard, on the mock clock."""
 
 import pytest
 
@@ -83,7 +83,7 @@ def test_a_bulk_cancel_acts_on_the_previewed_journals_and_no_others(region, oper
     act(operator, "journal=acme/one", action="delete", after="7d")
     everything = {"all": "on", "action": "cancel"}
     preview = operator.post(f"{JOURNALS}action/?selector=tenant=acme", everything)
-    assert "2 journals, with 1 transition waiting" in preview.text
+    assert "2 journals, with 1 timer waiting" in preview.text
     put(region, spec("acme/late", tenant="acme"))
     for name in "acme/late", "acme/two":
         act(operator, f"journal={name}", action="delete")
@@ -103,15 +103,18 @@ def test_a_whole_revision_is_undone_from_history(region, operator, timeline):
     assert set(states()) == {"acme/one", "acme/two", "other/one"}
 
 
-def test_a_ticked_transition_is_brought_forward_and_the_others_wait(operator, timeline):
+def test_a_ticked_timer_is_brought_forward_and_the_others_wait(operator, timeline):
     for name in "acme/one", "acme/two":
         act(operator, f"journal={name}", action="freeze", after="7d")
-    operator.post(f"{JOURNALS}upcoming/", {"timer": Timer.objects.get(group="acme/two").pk, "do": "run"})
+    form = {"timer": Timer.objects.get(group="acme/two").pk, "do": "run"}
+    question = operator.post(f"{JOURNALS}upcoming/", form)
+    assert "freeze acme/two, due" in question.text
+    operator.post(f"{JOURNALS}upcoming/", dict(question.context["fields"]))
     timeline.settle()
     assert (states()["acme/one"], states()["acme/two"]) == ("active", "frozen")
 
 
-def test_transitions_with_one_due_time_are_paged_without_loss(region, operator, timeline):
+def test_timers_with_one_due_time_are_paged_without_loss(region, operator, timeline):
     put(region, *(spec(f"many/{number}") for number in range(70)))
     act(operator, "prefix=many/", all="on", action="freeze", after="1d")
     press(operator, "confirm")
@@ -133,7 +136,7 @@ def test_the_dashboard_shows_what_is_due_overdue_and_paused(region, operator, ti
     timeline.advance("2h")
 
     dashboard = operator.get("/admin/")
-    for line in "overdue 1 transition in default", "paused Lifecycle in default", "paused Policy purge":
+    for line in "overdue 1 timer in default", "paused Lifecycle in default", "paused Policy purge":
         assert line in text_of(dashboard)
     assert ", 1 suspend" in dashboard.text
 
@@ -195,7 +198,7 @@ def test_a_policy_is_enabled_only_as_it_was_simulated(operator):
 
 def test_history_gives_a_created_spec_when_it_is_unfolded(operator):
     address = f"/admin/journals/change/{Change.objects.get(journal='acme/one').pk}/diff/"
-    assert address in operator.get("/admin/journals/change/").text
+    assert address in operator.get("/admin/journals/change/?revision=2").text
     assert "<ins>acme</ins>" in operator.get(address).text
 
 

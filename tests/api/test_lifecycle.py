@@ -64,8 +64,10 @@ def test_a_preview_acts_once_confirmed_on_its_own_journals_and_can_be_undone(api
 @pytest.mark.parametrize(
     "fields, field",
     [
-        ({"selector": ""}, "selector"),
-        ({"selector": "env="}, "selector"),
+        ({"selector": ""}, "allow_wildcard"),
+        ({"selector": "env="}, "allow_wildcard"),
+        ({"selector": "env=qa", "where": " , "}, "where"),
+        ({"selector": "env=qa", "limit": 0}, "limit"),
         ({"selector": "env=qa", "afer": "7d"}, "afer"),
         ({"selector": "env=qa", "after": ""}, "after"),
         ({"selector": "env=qa", "after": 90}, "after"),

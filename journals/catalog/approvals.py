@@ -1,0 +1,337 @@
+"""What must wait for a second person, and the requests that do.
+
+There are two gates. `admit_steps` is in the write path, and meets every write that is no order. An order
+acts later, so it meets `claim` when it is asked for. Deciding a request is in journals.control.approving.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any
+
+from django.db.models import QuerySet
+
+from journals import clock
+from journals.access import audit
+from journals.access.actors import Actor, Role
+from journals.access.authors import scopes_of
+from journals.catalog.events import Event, announce
+from journals.catalog.locking import locked, unlocked
+from journals.catalog.planning import chunks
+from journals.catalog.rows import insert_rows
+from journals.catalog.steps import Cause, Step
+from journals.clock import chores
+from journals.errors import Forbidden, Refused
+from journals.models import Action, JournalState, Region
+from journals.models.approval import (
+    Approval,
+    ApprovalRule,
+    ApprovalState,
+    RequestedStep,
+    Subject,
+    UnapprovedChange,
+)
+from journals.spec.edits import without_suspend
+from journals.spec.errors import SpecError, show
+
+# These wait however few their journals are.
+ALWAYS = frozenset({Action.ERASE, Action.RELEASE})
+# These wait once a person's journals, over the window, are more than the region's threshold.
+COUNTED = frozenset({Action.DELETE, Action.PRUNE, Action.UPDATE})
+WINDOW = timedelta(hours=24)
+LIFETIME = timedelta(hours=24)
+MAX_THRESHOLD = 10**6
+# A program that keeps sending changes must not bury the approvers.
+MAX_PENDING = 20
+LAPSE = "lapse"
+SHELL = "shell:"
+
+# The names of journals, by what is to be done to them.
+Work = Mapping[str, Sequence[str] | QuerySet[Any, str]]
+
+_VERBS: dict[str, str] = {
+    ApprovalState.PENDING: "request",
+    ApprovalState.APPROVED: "approve",
+    ApprovalState.USED: "use",
+    ApprovalState.REJECTED: "reject",
+    ApprovalState.WITHDRAWN: "withdraw",
+    ApprovalState.LAPSED: "lapse",
+}
+
+
+class ApprovalNeeded(Refused):
+    """Raised under the lock with a request that is not yet stored. `asking` stores it."""
+
+    def __init__(self, request: Approval, steps: Sequence[tuple[Any, ...]] = ()) -> None:
+        super().__init__(f"this needs a second person's approval, since {request.because}")
+        self.request, self.steps = request, steps
+
+
+def threshold_of(region: Region) -> int | None:
+    if Region.approval_rule.is_cached(region):  # type: ignore[attr-defined]
+        return region.approval_rule.threshold if hasattr(region, "approval_rule") else None
+    return _stored_threshold(region)
+
+
+def _stored_threshold(region: Region) -> int | None:
+    return ApprovalRule.objects.filter(region=region).values_list("threshold", flat=True).first()
+
+
+def set_threshold(region: Region, value: int | str | None, *, actor: Actor) -> None:
+    """None or `off` ends approvals. Loosening them is for a shell, or an admin could go around them."""
+    actor.require(Role.ADMIN)
+    threshold = _parse_threshold(value)
+    with locked(region):
+        before = _stored_threshold(region)
+        if before is not None and (threshold is None or threshold > before) and not is_shell(actor):
+            raise Forbidden(
+                "only a shell can raise the approval threshold or turn approvals off: "
+                f"use `almanac regions edit {region} --approval-over`"
+            )
+        if threshold is None:
+            ApprovalRule.objects.filter(region=region).delete()
+        else:
+            ApprovalRule.objects.update_or_create(region_id=region.pk, defaults={"threshold": threshold})
+        facts = [{"approval_over": each} for each in (before, threshold)]
+        audit.record(actor, "region.edit", region, region=region, before=facts[0], after=facts[1])
+    region._state.fields_cache.pop("approval_rule", None)
+
+
+def _parse_threshold(value: int | str | None) -> int | None:
+    text = str(value).strip().lower()
+    if value is None or text == "off":
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) <= MAX_THRESHOLD):
+        expected = f"0 to {MAX_THRESHOLD:,} journals, or off"
+        raise SpecError(f"{show(value)} is not allowed; expected {expected}", field="approval_over")
+    return int(text)
+
+
+def is_shell(actor: Actor) -> bool:
+    return actor.name.startswith(SHELL)
+
+
+def people_of(actor: Actor) -> list[str]:
+    """A shell's account counts as the user of the same name."""
+    return sorted({name.removeprefix(SHELL) for name in actor.people})
+
+
+def objection(region: Region, actor: Actor, work: Work) -> str:
+    """Why the actor may not do these actions to these journals alone, or else nothing."""
+    gated = {action: names for action, names in work.items() if action in ALWAYS | COUNTED}
+    if not gated or (threshold := _stored_threshold(region)) is None:
+        return ""
+    for action, journals in gated.items():
+        if not (names := list(journals[: threshold + 1])):
+            continue
+        if action in ALWAYS:
+            return f"every {action} in region {region} does"
+        limit = f"{threshold:,} journal(s)"
+        if len(names) > threshold:
+            return f"it would {action} more than {limit}"
+        lately = _lately(region, actor).filter(action=action, at__gt=clock.now() - WINDOW)
+        others = lately.exclude(journal__any_of=names).values("journal").distinct().count()
+        if len(names) + others > threshold:
+            return f"with the {others:,} of its author's last 24 hours it would {action} more than {limit}"
+    return ""
+
+
+def claim(region: Region, actor: Actor, work: Work) -> str:
+    """`objection`, which if it has none counts the journals against the actor. Needs the region's lock."""
+    if because := objection(region, actor, work):
+        return because
+    if (counted := COUNTED & work.keys()) and _stored_threshold(region) is not None:
+        now, people = clock.now(), people_of(actor)
+        UnapprovedChange.objects.filter(region=region, at__lte=now - WINDOW).delete()
+        for action in counted:
+            names = list(work[action])
+            _lately(region, actor).filter(action=action, journal__any_of=names).delete()
+            UnapprovedChange.objects.bulk_create(
+                UnapprovedChange(region=region, person=person, action=action, journal=name, at=now)
+                for name in names
+                for person in people
+            )
+    return ""
+
+
+def _lately(region: Region, actor: Actor) -> QuerySet[UnapprovedChange]:
+    return UnapprovedChange.objects.filter(region=region, person__in=people_of(actor))
+
+
+def admit_steps(region: Region, steps: Sequence[Step], cause: Cause) -> None:
+    """Raises ApprovalNeeded, unless the steps are few enough or are the ones that were approved."""
+    if getattr(cause, "is_admitted", False) or not (risky := _risky(region, steps)):
+        return
+    with locked(region):
+        work = _unapproved(region, risky, cause.actor)
+        if not (because := claim(region, cause.actor, work)):
+            return
+    rows = sorted(map(_row, risky))
+    deletes = sum(step.kind == "delete" for step in risky)
+    counts = {"delete": deletes, "update": len(risky) - deletes}
+    title = " and ".join(f"{kind} {count:,}" for kind, count in counts.items() if count).capitalize()
+    request = draft_request(
+        region,
+        cause.actor,
+        Subject.WRITE,
+        title=f"{title} journal{'s' * (len(risky) != 1)}",
+        because=because,
+        reason=cause.reason,
+        total=len(risky),
+        fingerprint=fingerprint_of([row[-1] for row in rows]),
+    )
+    raise ApprovalNeeded(request, rows)
+
+
+def would_wait(region: Region, steps: Sequence[Step], actor: Actor) -> str:
+    """For a plan: a sentence if its write would need approval."""
+    risky = _risky(region, steps)
+    because = risky and objection(region, actor, _unapproved(region, risky, actor))
+    return f"It needs a second person's approval, since {because}." if because else ""
+
+
+def _risky(region: Region, steps: Sequence[Step]) -> list[Step]:
+    """No client has seen a pending journal, and a creation takes nothing away."""
+    existing = [step for step in steps if step.before and step.before.state != JournalState.PENDING]
+    if not existing or _stored_threshold(region) is None:
+        return []
+    return [step for step in existing if step.kind == "delete" or _is_edit(step)]
+
+
+def _is_edit(step: Step) -> bool:
+    assert step.before and step.after
+    return without_suspend(step.before.spec) != without_suspend(step.after.spec)
+
+
+def _unapproved(region: Region, steps: Sequence[Step], actor: Actor) -> dict[str, list[str]]:
+    """Approval is step by step, since a write to a cluster can stop midway and be sent again."""
+    granted = open_requests(region, actor).filter(state=ApprovalState.APPROVED, subject=Subject.WRITE)
+    approved = set(RequestedStep.objects.filter(approval__in=granted).values_list("fingerprint", flat=True))
+    work = defaultdict(list)
+    for step in steps:
+        if not (approved and _row(step)[-1] in approved):
+            work[step.kind].append(step.name)
+    return work
+
+
+def _row(step: Step) -> tuple[Any, ...]:
+    """Suspension is left out, because brokers change it as they please."""
+    assert step.before
+    before = without_suspend(step.before.spec).SerializeToString()
+    kept = step.after if step.kind != "delete" else None
+    after = without_suspend(kept.spec).SerializeToString() if kept else None
+    fingerprint = fingerprint_of([step.before.create_revision, before, after])
+    return step.name, step.before.state, before, after, fingerprint
+
+
+def fingerprint_of(parts: object) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
+
+
+def open_requests(region: Region, actor: Actor) -> QuerySet[Approval]:
+    """The actor's own that are pending, or approved and still good."""
+    states = [ApprovalState.PENDING, ApprovalState.APPROVED]
+    return Approval.objects.filter(
+        region=region, author=actor.name, state__in=states, expires_at__gt=clock.now()
+    )
+
+
+def draft_request(region: Region, actor: Actor, subject: Subject, **fields: Any) -> Approval:
+    if open_requests(region, actor).filter(state=ApprovalState.PENDING).count() >= MAX_PENDING:
+        raise Refused(
+            f"this needs a second person's approval, and {MAX_PENDING} requests of {actor.name} "
+            "are waiting for one already; have them decided, or withdraw some"
+        )
+    now, scopes = clock.now(), scopes_of(actor, region)
+    author = {"author": actor.name, "scopes": scopes, "people": people_of(actor)}
+    return Approval(
+        region=region, subject=subject, created_at=now, expires_at=now + LIFETIME, **author, **fields
+    )
+
+
+def file_request(request: Approval) -> None:
+    """Needs the region's lock, as do `decide` and `end`."""
+    _store(request, request.author)
+    _announce(request, Event.APPROVAL_REQUESTED, f"{request.author} asks for approval: {request.title}.")
+
+
+def decide(request: Approval, state: ApprovalState, by: str = "", comment: str = "") -> None:
+    now = clock.now()
+    request.state, request.decided_at, request.decided_by, request.comment = state, now, by, comment
+    if state == ApprovalState.APPROVED:
+        request.expires_at = now + LIFETIME
+    _store(request, by)
+    outcome = f"was {state} by {by}" if by else "has lapsed"
+    how = " in an emergency" * (request.is_emergency and state == ApprovalState.APPROVED)
+    _announce(
+        request, Event.APPROVAL_DECIDED, f"A request of {request.author} {outcome}{how}: {request.title}."
+    )
+
+
+def end(request: Approval, state: ApprovalState) -> None:
+    """Of one that was approved, and has been used or has lapsed. Who approved it stays on record."""
+    request.state = state
+    _store(request, request.author if state == ApprovalState.USED else "")
+
+
+def _store(request: Approval, by: str) -> None:
+    request.save()
+    key = f"{LAPSE}/{request.pk}"
+    if request.state in (ApprovalState.PENDING, ApprovalState.APPROVED):
+        chores.at(key, request.expires_at, LAPSE, {"approval": request.pk}, region=request.region.name)
+    else:
+        chores.cancel(key)
+    verb = (
+        "override"
+        if request.is_emergency and request.state == ApprovalState.APPROVED
+        else _VERBS[request.state]
+    )
+    facts = audit.facts_of(request, "title", "author", "total", "operation_id", "comment")
+    audit.record(by or "almanac", f"approval.{verb}", request, region=request.region, after=facts)
+
+
+def _announce(request: Approval, event: Event, summary: str) -> None:
+    announce(
+        event,
+        request.region,
+        summary,
+        operation_id=request.operation_id,
+        selector=request.terms.get("selector"),
+        journals=request.steps.values_list("journal", flat=True)
+        if request.subject == Subject.WRITE
+        else None,
+        page="journals_approval_change",
+        page_id=request.pk,
+    )
+
+
+@contextmanager
+def asking() -> Iterator[None]:
+    """Goes around the transaction that ApprovalNeeded rolls back, and stores the request after it."""
+    try:
+        yield
+    except ApprovalNeeded as needed:
+        with unlocked(), locked(needed.request.region):
+            request = needed.request = _store_once(needed.request, needed.steps)
+        needed.args = (
+            f"this needs a second person's approval, since {request.because}. Nothing has changed, "
+            f"and {request} is waiting for one; once it is approved, make the same change again",
+        )
+        raise
+
+
+def _store_once(request: Approval, steps: Sequence[tuple[Any, ...]]) -> Approval:
+    same = {name: getattr(request, name) for name in ("region", "author", "fingerprint", "total")}
+    pending = Approval.objects.filter(state=ApprovalState.PENDING, expires_at__gt=clock.now(), **same)
+    if earlier := pending.first():
+        return earlier
+    # An inner `asking` may have stored it, in a transaction that has since been rolled back.
+    request.pk, request._state.adding = None, True
+    request.save()
+    columns = "approval_id, journal, state_before, encoded_before, encoded_after, fingerprint"
+    for chunk in chunks(steps):
+        insert_rows(RequestedStep, columns, [(request.pk, *row) for row in chunk])
+    file_request(request)
+    return request
