@@ -13,7 +13,7 @@ from journals.control import upcoming
 from journals.control.pausing import is_paused
 from journals.models import Journal, JournalState, Region
 from journals.operations import list_operations
-from journals.policies import list_policies
+from journals.policies.refusals import troubled_policies
 
 DAYS = 30
 RECENT_OPERATIONS = 5
@@ -24,7 +24,6 @@ _STATES = JournalState.values[::-1]
 @view(DASHBOARD)
 def dashboard(page: Page) -> HttpResponse:
     regions = [_summary(page, region) for region in page.regions]
-    policies = list_policies(actor=page.actor)
     operations = list_operations(actor=page.actor).exclude(state="previewed")
     holds = [(each["region"], journal) for each in regions for journal in each["holds"]]
     return page.render(
@@ -33,7 +32,7 @@ def dashboard(page: Page) -> HttpResponse:
         states={state: sum(region["counts"][state] for region in regions) for state in _STATES},
         chart=charts.by_day(upcoming.due_by_day(upcoming.list_timers(actor=page.actor), DAYS)),
         operations=operations.select_related("region")[:RECENT_OPERATIONS],
-        paused_policies=policies.exclude(paused_reason="").select_related("region"),
+        troubled_policies=troubled_policies(actor=page.actor),
         held=sum(region["held"] for region in regions),
         holds=sorted(holds, key=lambda hold: hold[1].held_at, reverse=True)[:RECENT_HOLDS],
         troubled=[region for region in regions if region["is_troubled"]],

@@ -1,5 +1,7 @@
 """A region's changes and deleted journals, and restoring a journal from them."""
 
+from typing import Any
+
 from django import forms
 from django.http import HttpResponse
 
@@ -38,7 +40,12 @@ def change_list(page: Page) -> HttpResponse:
     journal, revision = page.query("journal"), page.number("revision")
     typed = {name: page.query(name) for name in SearchForm.base_fields}
     form = SearchForm(typed)
-    context = {"form": form, "name": journal, "revision": revision, "filters": encode_query(**typed)}
+    context: dict[str, Any] = {
+        "form": form,
+        "name": journal,
+        "revision": revision,
+        "filters": encode_query(**typed),
+    }
     if not form.is_valid():
         return page.render("history", status=400, **context)
     name_part, selector, by, kind = form.cleaned_data.values()

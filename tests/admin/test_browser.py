@@ -84,7 +84,7 @@ def test_searching_by_name_selector_label_and_prefix(page):
     box = page.get_by_role("searchbox", name="Search")
     box.fill("team in (search")
     box.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("At character 16")
+    expect(page.get_by_role("alert")).to_contain_text("at character 16")
     box.fill("ARCH/part-01")
     box.press("Enter")
     expect(page.locator("td.name")).to_have_text(["search/part-01"])

@@ -12,11 +12,11 @@ from tests.admin.test_every_page import fill
 
 pytestmark = pytest.mark.slow
 
-LONG = "analytics-warehouse-ingestion-pipeline/customer_orders_enriched"
+LONG = "analytics_warehouse_ingestion_pipeline_customer_orders"
 
 
 def test_nothing_is_off_the_screen_or_cut_short(tab, region, timeline):
-    fill(region, timeline, LONG[:50], count=1, team="long")
+    fill(region, timeline, LONG, count=1, team="long")
     administrator = signed_in("admin")
     administrator.post("/admin/journals/journal/tokens/", {"user": "admin", "ttl": "7d"})
     pages = {
