@@ -12,6 +12,9 @@ from journals.catalog.linked.links import link_status
 from journals.control import upcoming
 from journals.control.pausing import is_paused
 from journals.models import Journal, JournalState, Region
+from journals.models.route import Route
+from journals.notifications.channels import Problems
+from journals.notifications.routes import list_routes
 from journals.operations import list_operations
 from journals.policies.refusals import troubled_policies
 
@@ -33,10 +36,19 @@ def dashboard(page: Page) -> HttpResponse:
         chart=charts.by_day(upcoming.due_by_day(upcoming.list_timers(actor=page.actor), DAYS)),
         operations=operations.select_related("region")[:RECENT_OPERATIONS],
         troubled_policies=troubled_policies(actor=page.actor),
+        troubled_routes=_troubled_routes(page),
         held=sum(region["held"] for region in regions),
         holds=sorted(holds, key=lambda hold: hold[1].held_at, reverse=True)[:RECENT_HOLDS],
         troubled=[region for region in regions if region["is_troubled"]],
     )
+
+
+def _troubled_routes(page: Page) -> list[tuple[Route, str]]:
+    """A notification that cannot be sent cannot report itself."""
+    if not (routes := list(list_routes(actor=page.actor))):
+        return []
+    problems = Problems()
+    return [(route, problem) for route in routes if (problem := problems.of(route.channel))]
 
 
 def _summary(page: Page, region: Region) -> dict[str, Any]:

@@ -61,9 +61,10 @@ def crawl(client, presses=True):
     while waiting:
         source, address = waiting.pop(0)
         response = client.get(address, follow=True)
-        yield f"{address} from {source}", response
         if "html" not in response["Content-Type"]:
+            assert response.status_code == 200, address
             continue
+        yield f"{address} from {source}", response
         here = urljoin(address, response.redirect_chain[-1][0]) if response.redirect_chain else address
         # A part's relative links belong to the page that it is loaded into.
         base = here if "<html" in response.text else source
@@ -74,4 +75,5 @@ def crawl(client, presses=True):
                 with transaction.atomic():
                     answer = client.post(target, fields, follow=True)
                     transaction.set_rollback(True)
-                yield f"POST {target} from {here}", answer
+                if not answer.streaming:
+                    yield f"POST {target} from {here}", answer

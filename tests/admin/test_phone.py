@@ -22,7 +22,7 @@ def test_nothing_is_off_the_screen_or_cut_short(tab, region, timeline):
     pages = {
         response.resolver_match.view_name: response.wsgi_request.get_full_path()
         for action, response in crawl(administrator, presses=False)
-        if response.status_code == 200 and b"almanac stack" in response.content
+        if response.status_code == 200 and "<html" in response.text
     }
     page, faults = tab(administrator, PHONE), {}
     for address in pages.values():
