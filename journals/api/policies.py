@@ -10,9 +10,9 @@ from journals import policies
 from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import DelayField, Strict, selector_field
+from journals.api.operations import EffectSerializer
 from journals.api.paging import PageQuery, page, page_of
 from journals.api.parsers import Yaml
-from journals.api.shapes import EffectSerializer
 from journals.api.transitions import DaysQuery
 from journals.models import Action, Policy
 from journals.policies.files import export_policies, import_policies

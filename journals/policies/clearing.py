@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from journals import clock
 from journals.actions.orders import Order
-from journals.actions.outcomes import results_of
+from journals.actions.outcomes import record, results_of
 from journals.actions.pins import Pin, Pins
 from journals.actions.timers import Run
 from journals.catalog.steps import Plan, Verdict, skipped
-from journals.models import REMOVE, Journal, MatchState, Policy, Region, Result
+from journals.errors import Unavailable
+from journals.models import REMOVE, Action, Journal, MatchState, Policy, Region, Result
 from journals.policies import caps
 from journals.policies.calendars import plan_run
 from journals.policies.deadlines import Match, Planner
@@ -48,16 +49,18 @@ class _Look(NamedTuple):
 def clear(region: Region, order: Order, run: Run) -> Clearance:
     """For timers that have come due."""
     created = {name: timer.arguments["create_revision"] for name, timer in run.items()}
+    if order.operation_id and order.action != REMOVE:  # what a run has left until a store is back
+        pins = {name: Pin(revision) for name, revision in created.items()}
+        left = clear_batch(region, order, pins)
+        record(order.operation_id, dict(left), Result.SCHEDULED)
+        return Clearance(order, {name: pin for name, pin in pins.items() if name not in left}, {})
     if not (look := _look_again(region, order, created)):
         return Clearance(order, {}, {})
     if order.action == REMOVE:
         return _clear_removals(look, order)
-    if order.operation_id:
-        names = _due_in_a_run(look, order)
-    else:
-        order, names = look.planner.order, _still_armed(look, run)
+    names = _still_armed(look, run)
     obstacles = _obstacles(look.planner, names)
-    return Clearance(order, _pins(look, [name for name in names if name not in obstacles]), {})
+    return Clearance(look.planner.order, _pins(look, [name for name in names if name not in obstacles]), {})
 
 
 def clear_batch(region: Region, order: Order, pins: Pins) -> dict[str, Verdict]:
@@ -77,10 +80,13 @@ def clear_batch(region: Region, order: Order, pins: Pins) -> dict[str, Verdict]:
 
 def settle(order: Order, names: list[str], result: Plan) -> dict[str, Exception]:
     """After a policy's own action on these journals. Returns the timers to keep, with the reason."""
+    finished = set(names)
+    results = {name: each for name, each in results_of(result).items() if name in finished}
+    if order.action == Action.PRUNE:
+        record(order.operation_id, results, Result.SCHEDULED)
     if not (policy := stored_policy(order.policy_id)):
         return {}
-    results = results_of(result) if result.problems else {}
-    refused = {name: results[name][1] for name in names if results and results[name][0] == Result.REFUSED}
+    refused = {name: detail for name, (outcome, detail) in results.items() if outcome == Result.REFUSED}
     record_refusals(policy, refused)
     if order.action != REMOVE:
         recurs = policy.cron and not policy.deletes
@@ -89,6 +95,15 @@ def settle(order: Order, names: list[str], result: Plan) -> dict[str, Exception]
         if policy.deletes:
             caps.spend(policy, len(result.steps))
     return {}
+
+
+def admit_bytes(order: Order, size: int) -> Unavailable | None:
+    """Just before a prune or the end of an erase removes files. Returns why it must wait, if it must."""
+    if not (policy := stored_policy(order.policy_id)):
+        return None
+    if order.action == Action.PRUNE and not policy.paused_reason:
+        caps.check_bytes(policy, size)
+    return Unavailable(_paused(policy)) if policy.paused_reason else None
 
 
 def _look_again(region: Region, order: Order, create_revisions: dict[str, int]) -> _Look | None:
@@ -139,7 +154,7 @@ def _pins(look: _Look, names: Sequence[str]) -> Pins:
 def _obstacles(planner: Planner, names: list[str]) -> dict[str, str]:
     """Why it may not yet act on some of the journals that are due. It remembers to come back to them."""
     policy, obstacles = planner.policy, {}
-    if policy.deletes:
+    if policy.deletes or policy.prunes:
         # Their timers go, since a timer that waited would keep the hold's from its turn.
         obstacles, recheck_at = _coming_holds(planner.region, names), clock.now() + WAIT_FOR_HOLD
         for reason in set(obstacles.values()):

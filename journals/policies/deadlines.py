@@ -11,6 +11,7 @@ from journals import clock
 from journals.access.authors import stand_in
 from journals.actions.inputs import delay_text, parse_delay, parse_time
 from journals.actions.orders import Order
+from journals.actions.targets import sparing_recovery_logs
 from journals.catalog.reads import select
 from journals.content.usage import Unknown, Usage
 from journals.content.use import DEFAULT_QUIET, Use, Why
@@ -19,8 +20,8 @@ from journals.policies.calendars import describe_calendar
 from journals.policies.conditions import Window, conditions_of
 from journals.policies.observing import Observations
 from journals.spec.errors import SpecError
-from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG, Labels
-from journals.spec.selectors import Selector, Term, parse_selector
+from journals.spec.labels import Labels
+from journals.spec.selectors import Selector, parse_selector
 
 LABEL = "label:"
 WRITTEN = "written"
@@ -51,11 +52,7 @@ class Match(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def effective_selector(text: str) -> Selector:
-    """A recovery log is its consumer's whole state, so a policy must name that content type to reach one."""
-    selector, recovery_logs = parse_selector(text), Term(CONTENT_TYPE, RECOVERY_LOG, False)
-    if recovery_logs in selector.include:
-        return selector
-    return Selector(selector.include, tuple(sorted({*selector.exclude, recovery_logs})))
+    return sparing_recovery_logs(parse_selector(text))
 
 
 def describe(policy: Policy) -> str:

@@ -15,7 +15,7 @@ from journals.models.usage import Sweep
 from journals.policies.calendars import read_cron, read_zone
 from journals.policies.conditions import conditions_of, read_where
 from journals.policies.deadlines import LABEL, STARTS, WRITTEN
-from journals.policies.names import composed, read_name
+from journals.policies.finding import composed
 from journals.spec.errors import SpecError, show
 from journals.spec.names import LABEL_NAME
 from journals.spec.scalars import read_boolean, read_integer, read_text
@@ -67,11 +67,10 @@ def build_policy(
         built = copy(policy)
     else:
         built = Policy(region=region, author=actor.name, scopes=scopes_of(actor, region))
-    action = fields.get("action", built.action or None)
-    built.action = inputs.parse_action(action.lower() if isinstance(action, str) else action)
+    built.action = inputs.parse_action(fields.get("action", built.action or None))
     given = (_kept(policy, built, fields) if policy else {}) | dict(fields)
 
-    built.name = read_name(given.get("name"))
+    built.name = inputs.parse_name(given.get("name"))
     built.update = parse_update(given.get("update"), built.action)
     built.after = inputs.parse_delay(given.get("after"), "after") or timedelta(0)
     built.grace = inputs.parse_grace(given.get("grace"), built.action)

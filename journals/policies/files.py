@@ -3,12 +3,13 @@
 import yaml
 
 from journals.access.actors import Actor
+from journals.actions.inputs import parse_name
+from journals.catalog.approvals import asking
 from journals.catalog.locking import locked
 from journals.models import Policy, Region
 from journals.policies.fields import FIELDS, MISSING_SELECTOR, policy_to_dict
-from journals.policies.finding import list_policies
+from journals.policies.finding import composed, list_policies
 from journals.policies.managing import save_policy
-from journals.policies.names import composed, read_name
 from journals.policies.selectors import list_selectors, save_selector
 from journals.spec.errors import SpecError, show
 from journals.spec.yaml_loader import Mapping, load_yaml
@@ -24,6 +25,7 @@ def export_policies(region: Region, *, actor: Actor) -> str:
     return yaml.safe_dump({"policies": policies}, sort_keys=False, allow_unicode=True, width=1000)
 
 
+@asking()
 def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[Policy]:
     """Create or replace every policy in the file, or none. Others stay as they are."""
     entries = _read(data)
@@ -55,7 +57,7 @@ def _import(
         # An export holds the text too, so that it can be imported where the selector was never saved.
         text = fields["selector"]
         if isinstance(name, str) and isinstance(text, str):
-            known = list_selectors(actor=actor, region=region).filter(name=read_name(name)).first()
+            known = list_selectors(actor=actor, region=region).filter(name=parse_name(name)).first()
             save_selector(
                 region,
                 name,

@@ -1,13 +1,19 @@
 """The policies that an actor may see."""
 
+import unicodedata
+
 from django.db.models import QuerySet
 
 from journals.access.actors import Actor
 from journals.access.authors import visible
 from journals.errors import NotFound
 from journals.models import Policy, Region
-from journals.policies.names import composed
 from journals.spec.errors import show
+
+
+def composed(name: str) -> str:
+    """As names are stored. An accent is one character as people type it, and two as some systems save it."""
+    return unicodedata.normalize("NFC", name)
 
 
 def list_policies(*, actor: Actor, region: Region | None = None) -> QuerySet[Policy]:

@@ -8,6 +8,8 @@ from journals import clock
 from journals.access import audit
 from journals.access.actors import Actor
 from journals.access.authors import require_control
+from journals.actions.policy_approvals import admit_policy, admit_resume
+from journals.catalog.approvals import asking
 from journals.catalog.locking import locked
 from journals.clock import scheduler
 from journals.errors import Refused
@@ -15,6 +17,7 @@ from journals.models import PURGE, REMOVE, Policy, Region
 from journals.models.policy import PauseCause
 from journals.policies import caps
 from journals.policies.calendars import plan_run
+from journals.policies.deadlines import Planner
 from journals.policies.fields import FIELDS, build_policy, policy_to_dict
 from journals.policies.finding import current
 from journals.policies.tracking import replan, replan_batch
@@ -24,6 +27,7 @@ from journals.spec.errors import show
 Check = Callable[[Policy], None]
 
 
+@asking()
 def save_policy(
     region: Region,
     fields: Mapping[str, Any],
@@ -53,6 +57,7 @@ def _checked(policy: Policy, check: Check | None) -> Policy:
 
 def store_edit(old: Policy | None, new: Policy, *, actor: Actor) -> None:
     """Whoever changes a policy answers for it from then on. It needs the region's lock."""
+    admit_policy(new.region, old, new, actor=actor, count=lambda: Planner(new, new.region).journals().count())
     if old and _task(old) != _task(new):
         new.generation += 1
     if old and old.prunes != new.prunes:
@@ -104,6 +109,7 @@ def set_enabled(policy: Policy, enabled: bool, *, actor: Actor, check: Check | N
     return save_policy(policy.region, {"enabled": enabled}, actor=actor, policy=policy, check=check)
 
 
+@asking()
 def resume_policy(
     policy: Policy, *, actor: Actor, at_most: int | None = None, check: Check | None = None
 ) -> Policy:
@@ -115,6 +121,7 @@ def resume_policy(
             raise Refused(f"policy {policy} is not paused")
         due = caps.due_now(policy)
         due = due if at_most is None else min(due, at_most)
+        admit_resume(policy.region, policy, due, actor=actor)
         if policy.deletes:
             policy.allowance = due
         elif policy.pause_cause == PauseCause.BYTE_CAP:

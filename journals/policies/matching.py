@@ -97,15 +97,3 @@ def _lasts(policy: Policy, match: Match) -> bool:
     """An exemption, and what a disabled policy has finished. The deletions that it began are called off."""
     is_finished = match.state == MatchState.DONE and not policy.enabled and not policy.deletes
     return is_finished or match.state == MatchState.CANCELLED
-
-
-def exempt(pairs: Iterable[tuple[int | None, str]]) -> None:
-    from journals.policies import exemptions
-
-    exemptions.exempt(pairs, by="")
-
-
-def reconcile(planners: Planners, names: Sequence[str]) -> dict[Pair, tuple[Match, Journal]]:
-    from journals.policies import reconciling
-
-    return reconciling.reconcile(planners, names)

@@ -126,7 +126,12 @@ def _move_timers(planner: Planner, before: dict[str, Match], after: dict[str, Ma
     # A recurring policy's runs take the journals that are due, so these have no timers of their own.
     armed = {} if planner.policy.cron else _in_state(MatchState.ARMED, after)
     dropped = _in_state(MatchState.ARMED, before).keys() - armed.keys()
-    scheduler.cancel_many(timers.key_of(region, name, slot) for name in dropped)
+    keys = {timers.key_of(region, name, slot) for name in dropped}
+    if keys and planner.policy.cron:  # a run's own timer may be among them, and the run must hear of it
+        found = timers.timers_of(region, list(dropped))
+        timers.drop([timer for timer in found if timer.key in keys], "its policy has planned it afresh")
+    else:
+        scheduler.cancel_many(keys)
     deadlines = [timers.Deadline(name, m.create_revision, m.due_at) for name, m in armed.items() if m.due_at]
     timers.arm(region, planner.order, deadlines)
     # One that fired before its deadline was hurried by an operator, which a pause must not undo.

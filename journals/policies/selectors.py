@@ -8,12 +8,14 @@ from django.db.models import QuerySet
 from journals.access import audit
 from journals.access.actors import Actor, Role
 from journals.access.authors import covers, require_control, scopes_of, visible
+from journals.actions.inputs import parse_name
+from journals.catalog.approvals import asking
 from journals.catalog.locking import locked
 from journals.errors import Forbidden, NotFound, Refused
 from journals.models import Region, Selector
 from journals.policies.fields import check_consent
+from journals.policies.finding import composed
 from journals.policies.managing import store_edit
-from journals.policies.names import composed, read_name
 from journals.spec.errors import SpecError, show
 from journals.spec.selectors import parse_selector
 
@@ -31,6 +33,7 @@ def find_selector(region: Region, name: str, *, actor: Actor) -> Selector:
     raise NotFound(f"region {region} has no saved selector {show(name)}")
 
 
+@asking()
 def save_selector(
     region: Region,
     name: str,
@@ -47,7 +50,7 @@ def save_selector(
     `check` is given it as it is stored under the lock, and raises if that is not what its user was shown.
     """
     actor.require(Role.OPERATOR)
-    name, text = read_name(name), parse_selector(text).text
+    name, text = parse_name(name), parse_selector(text).text
     if len(description) > MAX_DESCRIPTION_LENGTH or not "".join(description.split()).isprintable():
         raise SpecError(
             f"must be printable text of at most {MAX_DESCRIPTION_LENGTH} characters", field="description"
