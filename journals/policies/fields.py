@@ -80,6 +80,8 @@ def build_policy(
             setattr(built, field, default if given.get(field) in (None, "") else read(given[field]))
         except SpecError as error:
             raise SpecError(error.problem, field=field) from None
+    if policy and _task(policy) != _task(built):
+        built.generation += 1
     if policy and (policy.cron, policy.zone) != (built.cron, built.zone):
         built.next_run_at = None
     _choose_selector(built, fields, actor)
@@ -92,6 +94,11 @@ def build_policy(
     if built.enabled:
         inputs.require_writable(region)
     return built
+
+
+def _task(policy: Policy) -> tuple[object, ...]:
+    """When this changes, the policy has not yet done it to any journal."""
+    return policy.action, policy.update, bool(policy.cron) and not policy.deletes
 
 
 def _kept(old: Policy, built: Policy, fields: Mapping[str, Any]) -> dict[str, Any]:

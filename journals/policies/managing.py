@@ -58,8 +58,6 @@ def _checked(policy: Policy, check: Check | None) -> Policy:
 def store_edit(old: Policy | None, new: Policy, *, actor: Actor) -> None:
     """Whoever changes a policy answers for it from then on. It needs the region's lock."""
     admit_policy(new.region, old, new, actor=actor, count=lambda: Planner(new, new.region).journals().count())
-    if old and _task(old) != _task(new):
-        new.generation += 1
     if old and old.prunes != new.prunes:
         new.recent_deletions = {}  # they are in another unit
     if not new.enabled:
@@ -83,11 +81,6 @@ def _call_off_purges(policy: Policy) -> None:
 def _keys(policy: Policy, action: str, **when: datetime) -> Iterable[str]:
     timers = scheduler.transitions.filter(region=policy.region.name, **when)
     return timers.filter(arguments__policy=policy.pk, arguments__action=action).values_list("key", flat=True)
-
-
-def _task(policy: Policy) -> tuple[object, ...]:
-    """When this changes, the policy has not yet done it to any journal."""
-    return policy.action, policy.update, bool(policy.cron) and not policy.deletes
 
 
 def _verb(old: Policy | None, new: Policy) -> str:

@@ -77,8 +77,12 @@ def save_selector(
             policy.allow_wildcard = policy.name in consenting  # its own was given for the old text
             try:
                 check_consent(policy)
-            except SpecError as error:
-                raise SpecError(f"policy {policy} uses it, and {error.problem}", field="selector") from None
+            except SpecError:
+                raise SpecError(
+                    f"policy {policy} uses it, and would {policy.action} whatever the wildcard {show(text)} "
+                    "matches; give that policy a selector of its own, and agree to the wildcard there",
+                    field="selector",
+                ) from None
             store_edit(old, policy, actor=actor)
     return saved
 

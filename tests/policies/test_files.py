@@ -77,7 +77,7 @@ def test_the_example_policies_match_the_example_journals_and_only_preview(region
 
 
 def test_a_file_may_shout_its_action_and_decompose_its_accents(region):
-    text = "name: %s\nsaved_selector: %s\nselector: a=b\naction: UPDATE\nsince: Created\n"
+    text = "name: %s\nsaved_selector: %s\nselector: env=qa\naction: UPDATE\nsince: Created\n"
     text += "update: {replication: 2}"
     for accented in "caf\u00e9", "cafe\u0301":
         (policy,) = import_policies(region, text % (accented, accented), actor=TESTER)

@@ -306,8 +306,8 @@ def test_an_idle_system_has_no_work_and_a_write_costs_the_same_with_many_policie
     [
         ({"name": "a/b"}, "name"),
         ({"selector": None}, "selector"),
-        ({"selector": ""}, "selector"),
-        ({"selector": "tenant="}, "selector"),
+        ({"selector": ""}, "allow_wildcard"),
+        ({"selector": "tenant="}, "allow_wildcard"),
         ({"saved_selector": "unknown"}, "saved_selector"),
         ({"since": "yesterday"}, "since"),
         ({"since": "label:"}, "since"),
