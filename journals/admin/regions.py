@@ -10,13 +10,14 @@ from journals.access.reach import visible_regions
 from journals.admin.editing import EditForm
 from journals.admin.navigation import REGIONS
 from journals.admin.pages import Page, Routes, errors_shown_on, found, view
+from journals.catalog.approvals import set_threshold, threshold_of
 from journals.catalog.browsing import Search, capped_count
 from journals.catalog.linked.links import accept_link, guards_own_journals, link_status, retry_link
 from journals.catalog.locking import locked
 from journals.catalog.regions import add_region, edit_region, remove_consumers, remove_region
 from journals.content.shards import problem_of
 from journals.content.usage import sweep_note
-from journals.control.pausing import is_paused, pause_region, resume_region
+from journals.control.pausing import describe_pause, is_paused, pause_region, resume_region
 from journals.models import DEFAULT_REGION, Region
 from journals.models.usage import Sweep
 
@@ -29,6 +30,15 @@ class LinkForm(EditForm):
         help_text="Leave it empty for a standalone region. Unlinking keeps the journals.",
     )
     writable = forms.BooleanField(label="Write changes through to the cluster", required=False)
+
+
+class RegionForm(LinkForm):
+    approval_over = forms.IntegerField(
+        label="Ask a second person past this many journals",
+        required=False,
+        min_value=0,
+        help_text="Leave it empty for no approvals. Only a shell can raise it or empty it again.",
+    )
 
 
 class NewRegionForm(LinkForm):
@@ -59,14 +69,15 @@ def add(page: Page) -> HttpResponse:
 @view(REGIONS, post=Role.ADMIN)
 def change(page: Page, pk: int) -> HttpResponse:
     region = found(visible_regions(page.actor), pk)
-    form = LinkForm(page.posted, _values(region))
+    form = RegionForm(page.posted, _values(region))
     form.fields["gazette_address"].disabled = bool(region.keys_from)
     if form.is_valid():
         with errors_shown_on(form), locked(region) as current:
             form.require_unchanged(_values(current))
-            edit_region(
-                current, **{name: form.cleaned_data[name] for name in form.changed_data}, actor=page.actor
-            )
+            changes = {name: form.cleaned_data[name] for name in form.changed_data}
+            if "approval_over" in changes:
+                set_threshold(current, changes.pop("approval_over"), actor=page.actor)
+            edit_region(current, **changes, actor=page.actor)
             return page.done(f"Region {region} is saved.", "journals_region_change", pk)
     return page.render(
         "region",
@@ -79,12 +90,15 @@ def change(page: Page, pk: int) -> HttpResponse:
         usage_note=sweep_note(region, Sweep.objects.of(region)),
         consumers=[(each, problem_of(each)) for each in region.consumers.all()] if region.is_linked else [],
         paused=is_paused(region),
+        pause=describe_pause(region),
         removable=region.name != DEFAULT_REGION,
     )
 
 
 def _values(region: Region) -> dict[str, object]:
-    return {name: getattr(region, name) for name in LinkForm.base_fields}
+    return {name: getattr(region, name) for name in LinkForm.base_fields} | {
+        "approval_over": threshold_of(region)
+    }
 
 
 @view(REGIONS, get=None, post=Role.ADMIN)
@@ -92,6 +106,11 @@ def remove_consumer(page: Page, pk: int) -> HttpResponse:
     region, address = found(visible_regions(page.actor), pk), page.request.POST.get("consumer", "")
     remove_consumers(region, [address], actor=page.actor)
     return page.done(f"Consumer {address} is removed.", "journals_region_change", pk)
+
+
+@view(REGIONS, get=None, post=Role.OPERATOR)
+def resume(page: Page, pk: int) -> HttpResponse:
+    return page.done(resume_region(found(visible_regions(page.actor), pk), actor=page.actor), REGIONS.route)
 
 
 def _button(role: Role, outcome: str, act: Callable[[Page, Region], object]) -> Callable[..., HttpResponse]:
@@ -107,7 +126,6 @@ def _button(role: Role, outcome: str, act: Callable[[Page, Region], object]) -> 
 pause = _button(
     Role.OPERATOR, "Lifecycle is paused in {}.", lambda page, it: pause_region(it, actor=page.actor)
 )
-resume = _button(Role.OPERATOR, "Lifecycle runs in {}.", lambda page, it: resume_region(it, actor=page.actor))
 accept = _button(Role.ADMIN, "Region {} will take the cluster's journals.", lambda _, it: accept_link(it))
 retry = _button(Role.ADMIN, "Region {} will look at its cluster again.", lambda _, it: retry_link(it))
 remove = _button(Role.ADMIN, "Region {} is removed.", lambda page, it: remove_region(it, actor=page.actor))

@@ -103,6 +103,10 @@ class CreateQuery(PutQuery, TimingFields):
 
 class DeleteQuery(WriteQuery):
     grace = optional_text("How long it stays frozen before it is removed; 24h unless given.")
+    even_if_used = serializers.BooleanField(default=False, help_text="Although a shard uses it.")
+    discard_unstored = serializers.BooleanField(
+        default=False, help_text="Stop waiting for its store, and lose what is not stored."
+    )
 
 
 class Journals(Endpoint):
@@ -137,7 +141,7 @@ class Journals(Endpoint):
         spec, options = read_spec(self.request.data), self.query
         reuse = options.pop("reuse_content")
         if options.pop("pending") or options.get("after") or options.get("at"):
-            create_pending(self.region, spec, actor=self.actor, **options)
+            create_pending(self.region, spec, actor=self.actor, reuses_content=reuse, **options)
         else:
             apply(
                 self.region,
@@ -195,7 +199,7 @@ class OneJournal(Endpoint):
     def delete(self, name: str) -> Any:
         """Freeze a journal now, and remove it after a grace.
 
-        Until then, cancelling the `delete` transition puts it back.
+        Until then, cancelling the `delete` timer puts it back.
         """
         expected = self._if_match(name)
         answer = schedule(

@@ -11,6 +11,7 @@ from journals.access.reach import find_region, visible_regions
 from journals.api.endpoint import Endpoint, call
 from journals.api.inputs import Strict
 from journals.api.paging import PageQuery, page, page_of
+from journals.catalog.approvals import set_threshold, threshold_of
 from journals.catalog.linked.links import accept_link, retry_link
 from journals.catalog.regions import add_region, edit_region, remove_consumers, remove_region
 from journals.control.pausing import is_paused, pause_region, resume_region
@@ -38,8 +39,12 @@ class ConsumerSerializer(serializers.Serializer):
 
 
 class RegionSerializer(ListedRegionSerializer):
-    paused = serializers.SerializerMethodField()
+    paused = serializers.SerializerMethodField(help_text="By its own pause or by the whole Scheduler's.")
     consumers = ConsumerSerializer(many=True)
+    approval_over = serializers.SerializerMethodField()
+
+    def get_approval_over(self, region: Region) -> int | None:
+        return threshold_of(region)
 
     def get_paused(self, region: Region) -> bool:
         return is_paused(region)
@@ -53,6 +58,11 @@ class LinkEditSerializer(Strict):
 
 
 class RegionEditSerializer(LinkEditSerializer):
+    approval_over = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        help_text="A second person approves changes to more journals. Only a shell can raise or end it.",
+    )
     remove_consumers = serializers.ListField(
         child=serializers.CharField(), required=False, help_text="Addresses. Only a shell can add one."
     )
@@ -86,8 +96,10 @@ class OneRegion(Endpoint):
 
     @call("edit_region", Role.ADMIN, body=RegionEditSerializer, returns=RegionSerializer)
     def patch(self) -> Any:
-        """Link, relink or unlink a region."""
+        """Link, relink or unlink a region, or change its safeguards."""
         with transaction.atomic():
+            if "approval_over" in self.body:
+                set_threshold(self.region, self.body.pop("approval_over"), actor=self.actor)
             remove_consumers(self.region, self.body.pop("remove_consumers", ()), actor=self.actor)
             edit_region(self.region, **self.body, actor=self.actor)
         return _fresh(self)

@@ -132,4 +132,6 @@ def _store(consumer: Consumer, uses: Sequence[Shard], with_lag: bool) -> list[st
     ShardUse.objects.bulk_create(
         ShardUse(consumer=consumer, **dict(zip(compared, use, strict=True))) for use in listed - stored.keys()
     )
-    return sorted({use[0] for use in {use[:3] for use in stored} ^ {use[:3] for use in listed}})
+    # Without how far each has read, which changes all the time.
+    gained_or_lost = {use[:3] for use in stored} ^ {use[:3] for use in listed}
+    return sorted({str(journal) for journal, *_ in gained_or_lost})

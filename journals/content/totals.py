@@ -67,16 +67,16 @@ def _sums(region: Region) -> dict[str, Any]:
     }
 
 
-def _total(key: str | None, row: dict[str, Any]) -> Total:
+def _total(key: str | None, row: Any) -> Total:
     unknown = row["journals"] - row["known"]
-    sums = (row["bytes"], row["fragments"]) if row["journals"] else (0, 0)
-    return Total(key, row["journals"], unknown, *sums, row["written_at"])
+    size, fragments = (row["bytes"], row["fragments"]) if row["journals"] else (0, 0)
+    return Total(key, row["journals"], unknown, size, fragments, row["written_at"])
 
 
 def record_daily_total(region: Region) -> None:
     total = total_of(region, Journal.objects.filter(region=region))
     values = {name: getattr(total, name) for name in ("journals", "unknown", "bytes", "fragments")}
-    today = {"region": region, "day": clock.now().date()}
+    today: dict[str, Any] = {"region": region, "day": clock.now().date()}
     if not DailyTotal.objects.filter(**today, **values).exists():
         DailyTotal.objects.update_or_create(**today, defaults=values)
 

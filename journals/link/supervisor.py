@@ -72,10 +72,10 @@ class Supervisor:
             Link.objects.filter(follower=self._name).update(follower="", leased_until=None)
 
     def _dismiss(self, region_id: int) -> None:
-        _, *threads = self._crews.pop(region_id)
-        for thread in threads:
-            thread.stop()
-        self._stopping += threads
+        crew = self._crews.pop(region_id)
+        crew.follower.stop()
+        crew.sweeper.stop()
+        self._stopping += [crew.follower, crew.sweeper]
 
     def _renew_leases(self) -> None:
         # The database's clock decides, since the machines' clocks may differ.

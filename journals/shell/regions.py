@@ -8,6 +8,7 @@ from django.db.models import Count
 from django.utils.text import capfirst
 
 from journals.access.reach import visible_regions
+from journals.catalog.approvals import set_threshold, threshold_of
 from journals.catalog.linked.links import accept_link, link_status, retry_link
 from journals.catalog.regions import add_consumers, add_region, edit_region, remove_consumers, remove_region
 from journals.content.shards import ask_consumers, problem_of
@@ -37,6 +38,9 @@ def register(subcommands: Subcommands) -> None:
             parser.add_argument(
                 "--consumer-keys-from", default="", metavar="VARIABLE", help="if theirs are not the cluster's"
             )
+            parser.add_argument(
+                "--approval-over", metavar="N", help="ask a second person past N journals; off ends that"
+            )
         if run is edit:
             parser.add_argument("--remove-consumer", **addresses)
 
@@ -45,16 +49,16 @@ def add(shell: Shell) -> None:
     """Add a standalone region, or one that follows a Gazette cluster."""
     with transaction.atomic():
         region = add_region(shell.region, **_link_options(shell))
-        _add_consumers(shell, region)
+        _set_safeguards(shell, region)
     _report(shell, "Added", region)
 
 
 def edit(shell: Shell) -> None:
-    """Link a region, or change its address, its keys, its consumers or whether it is writable."""
+    """Link a region, or change its address, keys, consumers, approvals or whether it is writable."""
     with transaction.atomic():
         region = edit_region(shell.find_region(), **_link_options(shell))
         remove_consumers(region, shell.remove_consumer, actor=shell.actor)
-        _add_consumers(shell, region)
+        _set_safeguards(shell, region)
     _report(shell, "Saved", region)
 
 
@@ -112,7 +116,9 @@ def _link_options(shell: Shell) -> dict[str, Any]:
     }
 
 
-def _add_consumers(shell: Shell, region: Region) -> None:
+def _set_safeguards(shell: Shell, region: Region) -> None:
+    if shell.approval_over is not None:
+        set_threshold(region, shell.approval_over, actor=shell.actor)
     if shell.consumer:
         add_consumers(region, shell.consumer, keys_from=shell.consumer_keys_from, actor=shell.actor)
     elif shell.consumer_keys_from:
@@ -126,6 +132,8 @@ def _mode(region: Region) -> str:
 def _report(shell: Shell, verb: str, region: Region) -> None:
     linked = f", linked to {region.gazette_address}" if region.is_linked else ""
     shell.out.write(f"{verb} region {region}: {_mode(region)}{linked}.")
+    if (threshold := threshold_of(region)) is not None:
+        shell.out.write(f"A second person must approve changes to more than {threshold:,} journal(s).")
     if region.keys_from and region.keys_from not in os.environ:
         shell.err.write(f"{region.keys_from} is not set here. Set it wherever Almanac runs.")
     if getattr(shell, "consumer", None):

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 
 from journals import clock
+from journals.catalog.approvals import threshold_of
 from journals.catalog.regions import add_region, edit_region
 from journals.content.sweeping import sweep_region
 from journals.control.demo import load_demo
@@ -121,3 +122,22 @@ def test_a_region_s_page_offers_only_what_would_work(administrator):
     assert ">Pause<" not in signed_in("operator", "team=a").get(f"{address}change/").text
     administrator.post(f"{address}consumers/remove/", {"consumer": "consumer.invalid:1"})
     assert not Consumer.objects.exists()
+
+
+def test_all_matches_of_conditions_are_just_the_listed_journals(demo, operator, timeline):
+    query = operator.get(JOURNALS, {"where": "idle>20d, bytes>1GiB"}).context["query"]
+    page = operator.post(f"{JOURNALS}action/{query}", {"all": "on", "action": "suspend"})
+    assert "Every match: 2 journals" in text_of(page)
+
+
+def test_a_region_s_form_tightens_approvals_and_cannot_loosen_them(region, administrator):
+    address = f"/admin/journals/region/{region.pk}/change/"
+    assert administrator.post(address, {"approval_over": "0"}).status_code == 302
+    assert "Only a shell can raise the approval" in administrator.post(address, {"approval_over": "9"}).text
+    assert threshold_of(region) == 0
+
+
+def test_resume_does_not_say_that_lifecycle_runs_while_the_scheduler_is_paused(region, operator):
+    clock.scheduler.pause()
+    page = operator.post(f"/admin/journals/region/{region.pk}/resume/", follow=True)
+    assert "nothing runs until an admin resumes the whole Scheduler" in page.text

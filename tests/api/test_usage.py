@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 
 from journals.control.demo import load_demo
 from journals.models.usage import Consumer, Reading
@@ -63,3 +64,10 @@ def test_a_consumer_can_be_seen_and_removed_but_not_added(api, region):
     assert [each["address"] for each in api.get("")["consumers"]] == ["consumer.invalid:1"]
     assert api.refusal("PATCH", "", {"consumers": ["other.invalid:1"]})["status"] == 400
     assert api.ok("PATCH", "", {"remove_consumers": ["consumer.invalid:1"]})["consumers"] == []
+
+
+def test_approvals_can_be_tightened_here_and_ended_only_in_a_shell(api):
+    assert api.ok("PATCH", "", {"approval_over": 5})["approval_over"] == 5
+    assert api.refusal("PATCH", "", {"approval_over": None})["status"] == 403
+    call_command("regions", "edit", "default", "--approval-over", "off")
+    assert api.get("")["approval_over"] is None

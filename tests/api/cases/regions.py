@@ -6,7 +6,7 @@ def cases(team):
     return {
         "list_regions": Case("viewer", "GET", "/api/v1/regions/", queries=4),
         "create_region": Case("admin", "POST", "/api/v1/regions/", {"name": "new"}),
-        "get_region": Case("viewer", "GET", "", queries=7),
+        "get_region": Case("viewer", "GET", "", queries=8),
         "edit_region": Case("admin", "PATCH", region, {"gazette_address": ""}),
         "delete_region": Case("admin", "DELETE", region),
         "accept_link": Case("admin", "POST", f"{region}link/accept/"),
