@@ -10,11 +10,22 @@ from typing import Any
 
 from journals.models import Action
 from journals.spec.errors import SpecError, show
-from journals.spec.fields import DURATIONS, FIRST_STORE, KINDS, LABEL, STORES, Fields, encode_field, spec_of
+from journals.spec.fields import (
+    DURATIONS,
+    FIRST_STORE,
+    KINDS,
+    LABEL,
+    SIZES,
+    STORES,
+    Fields,
+    encode_field,
+    spec_of,
+)
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import CONTENT_TYPE, HOLD, labels_of, set_labels
 from journals.spec.names import LABEL_NAME
 from journals.spec.scalars import read_duration, read_text, refuse_negative, unexpected
+from journals.spec.sizes import parse_size
 from journals.spec.stores import split_stores
 from journals.spec.templates import check_template
 from journals.spec.validation import validate_spec
@@ -34,6 +45,7 @@ _SAMPLE: Fields = {
 }
 
 
+_WITH_UNIT = re.compile(r"[kmgt]i?b?$| b$", re.IGNORECASE)
 # YAML joins lines of FIELD=VALUE into one text, so each is found again by its field.
 _NEXT_ASSIGNMENT = re.compile(
     r"\s(?=(?:(?:labels|fragment)\.[^\s=]{1,64}|replication|flags|max_append_rate) ?=)"
@@ -103,6 +115,8 @@ def _flatten(document: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def _normal(path: str, value: object) -> Any:
     if path in DURATIONS:
         return format_duration(refuse_negative(_typed_duration(value)))
+    if path in SIZES and isinstance(value, str) and _WITH_UNIT.search(value):
+        return parse_size(value)
     if path == STORES:
         return _typed_stores(value)
     if path == FIRST_STORE:

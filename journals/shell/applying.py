@@ -5,11 +5,9 @@ from django.core.management.base import CommandError
 from journals.control.files import Options, Report, apply_files, plan_files, read_files
 from journals.errors import Conflict, ContentLeft
 from journals.shell import options, plans
-from journals.shell.command import Shell, Subcommands
+from journals.shell.command import DIFFERS, Shell, Subcommands
 from journals.shell.operations import see_through
 from journals.spec.yaml_loader import MAX_FILE_BYTES
-
-DRIFT = 3
 
 _SWITCHES = {
     "--overwrite": "let a journal with no revision replace a stored one, but for what actions have set",
@@ -25,7 +23,7 @@ def register(subcommands: Subcommands) -> None:
     parser.add_argument("paths", nargs="+", metavar="PATH", help="a gazctl YAML tree, a folder of them, or -")
     parser.add_argument("--plan", action="store_true", help="show what would change, and write nothing")
     parser.add_argument(
-        "--check", action="store_true", help=f"plan, and exit {DRIFT} if anything would change"
+        "--check", action="store_true", help=f"plan, and exit {DIFFERS} if anything would change"
     )
     parser.add_argument("-o", "--output", choices=plans.FORMATS, help="of a plan; default: text")
     parser.add_argument("--prune", metavar="SELECTOR", help="delete each match that the files lack")
@@ -66,7 +64,7 @@ def _show_plan(shell: Shell, report: Report) -> None:
     if report.plan.problems:
         raise CommandError("the files cannot be applied as they are")
     if shell.check and report.has_drift:
-        raise CommandError("the journals differ from the files", returncode=DRIFT)
+        raise CommandError("the journals differ from the files", returncode=DIFFERS)
     for question in report.questions if not shell.check else ():
         raise question
 

@@ -20,6 +20,9 @@ from journals.models import DEFAULT_REGION, Region
 from journals.shell import files, remote
 from journals.spec.errors import MissingConsent, SpecError
 
+# The exit code of a check that ran, and found journals that are not as they should be.
+DIFFERS = 3
+
 
 class Shell(argparse.Namespace):
     """The parsed arguments of one run, with its surroundings."""

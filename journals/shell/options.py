@@ -1,16 +1,16 @@
 """Options that several lifecycle commands take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from django.core.management.base import CommandError, CommandParser
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 
 from journals.actions.updates import read_assignments
 from journals.shell.command import Shell
 from journals.spec.errors import show
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 
 
 def add_output(parser: CommandParser) -> None:
@@ -80,10 +80,11 @@ def add_limit(parser: CommandParser) -> None:
     parser.add_argument("--limit", type=int, default=100, help="default: %(default)s; 0 for all")
 
 
-def limited(shell: Shell, rows: QuerySet[Row]) -> Iterator[Row]:
+def limited(shell: Shell, rows: QuerySet[Any, Row] | Sequence[Row]) -> Iterator[Row]:
     if not 0 <= shell.limit < 2**31:
         raise CommandError(f"--limit is {shell.limit}; expected a count, or 0 for all")
-    for count, row in enumerate((rows[: shell.limit + 1] if shell.limit else rows).iterator(2000)):
+    rows = rows[: shell.limit + 1] if shell.limit else rows
+    for count, row in enumerate(rows.iterator(2000) if isinstance(rows, QuerySet) else rows):
         if count and count == shell.limit:
             shell.err.write(f"These are the first {count:,}; --limit 0 shows all.")
         else:

@@ -40,6 +40,8 @@ def print_effects(shell: Shell, effects: Sequence[Effect], total: int) -> None:
         shell.out.write(
             f"  {effect.journal}: {effect.problem or (f'{before} -> {after}' if before != after else after)}"
         )
+        if effect.note:
+            shell.out.write(f"      {effect.note}")
         for change in effect.diff if effect.state_after else ():
             shell.out.write(f"      {change}")
     if total > len(effects):

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from journals.spec.fields import DURATIONS, KINDS, LABEL, LEVEL, RETENTION, STORES, SUSPEND, Fields, fields_of
+from journals.spec.fields import (
+    DURATIONS,
+    KINDS,
+    LABEL,
+    LEVEL,
+    RETENTION,
+    SIZES,
+    STORES,
+    SUSPEND,
+    Fields,
+    fields_of,
+)
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.sizes import format_size
 from lifecycle.durations import format_duration, parse_go_duration
@@ -58,7 +69,7 @@ def changes_of(path: str, old: Any, new: Any, *, is_edit: bool = False) -> Itera
 
 def in_units(path: str, text: str) -> str:
     """One side of a change as people would type it: `30d`, and not `720h0m0s`."""
-    if text and path in ("fragment.length", "max_append_rate"):
+    if text and path in SIZES:
         return format_size(int(text))
     return format_duration(parse_go_duration(text)) if text and path in DURATIONS else text
 

@@ -19,7 +19,7 @@ from journals.spec.fields import (
 )
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.scalars import read_boolean, read_text, unexpected
-from journals.spec.yaml_loader import Mapping
+from journals.spec.yaml_loader import Mapping, load_yaml
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ def spec_from_dict(data: object) -> JournalSpec:
 
 def read_fields(data: dict[str, Any], allowed: frozenset[str]) -> Fields:
     """The fields that `data` sets. As in gazctl, a zero sets nothing, but `stores: []` does."""
-    _check_keys(data, allowed)
+    check_keys(data, allowed)
     fields: Fields = {}
     for key in data:
         if key == "labels":
@@ -83,6 +83,21 @@ def read_fields(data: dict[str, Any], allowed: frozenset[str]) -> Fields:
     return fields
 
 
+def read_entries(data: bytes | str, key: str, limit: int) -> list[Mapping]:
+    """The mappings of a file such as `standards: [...]`. A bare list, or a document for each, will do too."""
+    if len(data) > limit:
+        raise SpecError(f"the file is too large; expected at most {limit // 2**20} MiB")
+    entries = []
+    for document in load_yaml(data):
+        if isinstance(document, Mapping) and set(document) == {key}:
+            document = document[key] or []
+        entries += document if isinstance(document, list) else [document]
+    for entry in entries:
+        if not isinstance(entry, Mapping):
+            raise SpecError(f"found {show(entry)}; expected a list of {key} under `{key}:`")
+    return entries
+
+
 def read_key(data: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | None:
     """None if the key is absent or null. An error gains the key, and its line if `data` came from YAML."""
     value = data.get(key)
@@ -95,7 +110,7 @@ def read_key(data: dict[str, Any], key: str, read: Callable[[Any], T]) -> T | No
         raise error.locate(line=_line_of(data, key)) from None
 
 
-def _check_keys(data: object, allowed: frozenset[str]) -> dict[str, Any]:
+def check_keys(data: object, allowed: frozenset[str]) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise unexpected(data, f"a mapping with the fields {', '.join(sorted(allowed))}")
     if allowed.issuperset(data):
@@ -112,7 +127,7 @@ def _line_of(data: dict[str, Any], key: str) -> int | None:
 
 
 def _read_fragment(value: object) -> Fields:
-    data = _check_keys(value, _FRAGMENT_KEYS)
+    data = check_keys(value, _FRAGMENT_KEYS)
     fields = {}
     for key in data:
         path = FRAGMENT_PATHS[key]
@@ -122,7 +137,7 @@ def _read_fragment(value: object) -> Fields:
 
 
 def _read_suspend(value: object) -> tuple[int, int]:
-    data = _check_keys(value, _SUSPEND_KEYS)
+    data = check_keys(value, _SUSPEND_KEYS)
     return read_key(data, "level", LEVEL.read) or 0, read_key(data, "offset", INTEGER.read) or 0
 
 
@@ -143,7 +158,7 @@ def _read_label(item: object) -> tuple[str, str]:
         name, text = item.get("name"), item.get("value")
         if isinstance(name, str) and isinstance(text, str) and name.isascii() and text.isascii():
             return name, text  # Most of a long file, and nothing below could refuse it.
-    label = _check_keys(item, _LABEL_KEYS)
+    label = check_keys(item, _LABEL_KEYS)
     read_key(label, "prefix", _refuse_prefix)
     return read_key(label, "name", read_text) or "", read_key(label, "value", read_text) or ""
 

@@ -59,6 +59,7 @@ KINDS = {
     "max_append_rate": INTEGER,
 }
 DURATIONS = frozenset(path for path, kind in KINDS.items() if kind is _DURATION)
+SIZES = frozenset({"fragment.length", "max_append_rate"})
 STORES = "fragment.stores"
 # In an update: new fragments go to this store, and the others stay readable behind it.
 FIRST_STORE = "fragment.first_store"

@@ -35,6 +35,10 @@ class Breach(NamedTuple):
     # What the journal has in the condition's field.
     found: str
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.standard, self.journal, str(self.condition)
+
     def __str__(self) -> str:
         return (
             f"standard {self.standard} requires {self.condition}, and {self.condition.field} is {self.found}"

@@ -1,11 +1,16 @@
 import pytest
 
+from journals.access.actors import Actor
+from journals.catalog.approvals import ApprovalNeeded, set_threshold
+from journals.control.approving import approve
 from journals.control.cancelling import cancel
 from journals.control.files import Options, PlanChanged, apply_files, plan_files, read_files
 from journals.errors import Conflict, Forbidden, Refused
 from journals.models import Operation
 from journals.models.applying import KeptFields
+from journals.models.approval import Approval
 from journals.spec.errors import MissingConsent, SpecError
+from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
 from journals.spec.trees import write_tree
 from tests.support.acting import act, add_policy, limited_to, state, states, stored, waiting
 from tests.support.journals import TESTER, put, remove, spec
@@ -189,16 +194,16 @@ class TestPrune:
         assert state("shop/d") == "gone"
 
     def test_coming_back_ends_only_the_prunes_part_of_a_deletion(self, shop, timeline):
+        add_policy(shop, selector="name=shop/d", action="delete", after="10m", grace="3h")
         apply(shop, tree("abc"), prune=PRUNE, grace="1h")
-        timeline.settle()
-        add_policy(shop, selector="name=shop/d", action="delete", grace="3h")
-        timeline.settle()
-        removals = len(waiting(journal="shop/d"))
+        timeline.advance("20m")
 
         apply(shop, tree())
-        timeline.advance("2h")
 
-        assert state("shop/d") == ("deleting" if removals == 2 else "active")
+        timeline.advance("2h")
+        assert state("shop/d") == "deleting"
+        timeline.advance("2h")
+        assert state("shop/d") == "gone"
 
     def test_a_cancelled_prune_is_begun_again_by_the_next_run(self, shop, timeline):
         apply(shop, tree("abc"), prune=PRUNE)
@@ -230,6 +235,30 @@ class TestPrune:
 
         assert apply(shop, files, prune=prune, **{option: True}).operation
 
+    def test_a_recovery_log_is_left(self, shop):
+        put(shop, spec("shop/log", [(CONTENT_TYPE, RECOVERY_LOG)]))
+        report = apply(shop, tree("abc"), prune=PRUNE)
+        assert (report.operation.total, report.dropped.left) == (1, {"shop/log": "is a recovery log"})
+
+    def test_it_waits_for_approval_and_leaves_out_what_came_back_meanwhile(self, shop, timeline):
+        set_threshold(shop, 0, actor=TESTER)
+        assert "prune needs a second person" in plan(shop, tree("ab"), prune=PRUNE).approval
+        operation = apply(shop, tree("ab"), prune=PRUNE).operation
+        timeline.settle()
+        assert (operation.state, states()) == ("awaiting", {"active"})
+
+        assert apply(shop, tree("abc"), prune=PRUNE).operation is None
+        approve(Approval.objects.get(), actor=Actor.unlimited("second"))
+        timeline.settle()
+
+        assert (state("shop/c"), state("shop/d")) == ("active", "deleting")
+
+    def test_a_request_for_approval_ends_when_all_of_its_journals_are_back(self, shop):
+        set_threshold(shop, 0, actor=TESTER)
+        apply(shop, tree("ab"), prune=PRUNE)
+        apply(shop, tree(), prune=PRUNE)
+        assert Approval.objects.get().state == "withdrawn"
+
     def test_a_file_at_fault_prunes_nothing(self, shop):
         with pytest.raises(Conflict):
             apply(shop, tree("abc", "7d"), prune=PRUNE, overwrite=False)
@@ -250,6 +279,15 @@ class TestPrune:
         put(shop, spec("shop/new"))
         with pytest.raises(PlanChanged):
             apply(shop, tree("abc"), prune=PRUNE, confirmed=shown)
+
+
+def test_a_large_write_waits_for_approval_and_is_then_sent_again(shop):
+    set_threshold(shop, 2, actor=TESTER)
+    assert "needs a second person" in plan(shop, tree(retention="7d")).approval
+    with pytest.raises(ApprovalNeeded):
+        apply(shop, tree(retention="7d"))
+    approve(Approval.objects.get(), actor=Actor.unlimited("second"))
+    assert apply(shop, tree(retention="7d")).plan.counts()["update"] == 4
 
 
 def test_a_summary_puts_one_risk_before_many_changes(region):

@@ -263,3 +263,9 @@ def test_a_capitalised_null_never_inherits_a_delete(spelling):
 
     with pytest.raises(SpecError, match=r"line 6.*expected true or false"):
         read_tree(tree)
+
+
+@pytest.mark.parametrize("child", ["- shop/b", "-", "- revision: 4", "- labels: {env: prod}"])
+def test_a_child_with_no_name_is_reported_at_its_own_line(child):
+    with pytest.raises(SpecError, match=r"^line 4: .*name"):
+        read_tree(f"name: shop/\nchildren:\n- name: shop/a\n{child}\n- name: shop/c\n")

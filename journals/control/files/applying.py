@@ -9,12 +9,13 @@ from journals.actions.inputs import parse_grace
 from journals.actions.orders import Order
 from journals.catalog import kept
 from journals.catalog.applying import APPLY, decide_edit, leaves_unchanged
+from journals.catalog.approvals import ApprovalNeeded
 from journals.catalog.locking import exclusive
 from journals.catalog.steps import Cause, Draft, Plan, Progress, no_progress
 from journals.catalog.writing import preview, write
 from journals.control.files.dropping import Dropped, begin_deletion, find_dropped, find_returned
 from journals.control.files.reports import Kept, Report
-from journals.errors import CatalogError, Conflict, Refused
+from journals.errors import CatalogError, Conflict, Refused, Unavailable
 from journals.models import Action, Change, Journal, JournalState, Region
 from journals.spec.diff import changes_of
 from journals.spec.edits import Edit
@@ -80,7 +81,7 @@ def apply_files(
     try:
         with exclusive(region):
             return _Run(region, tree, options, actor).apply(confirmed, progress)
-    except (MissingConsent, PlanChanged):
+    except (MissingConsent, PlanChanged, ApprovalNeeded, Unavailable):
         raise
     except (CatalogError, SpecError) as error:
         # A write raises its first problem without saying whose it is.
@@ -130,7 +131,7 @@ class _Run:
             dropped, names = shown.dropped, list(self.confirmed)
         for question in self._questions(dropped):
             raise question
-        self.returned.withdraw()
+        self.returned.withdraw(self.cause.actor)
         plan = write(self.region, names, self.decide, self.cause, progress=progress)
         kept.forget(self.region, self.agreed)
         report = self._report(plan, dropped)
@@ -143,6 +144,8 @@ class _Run:
         revision, expected = stored.mod_revision if stored else 0, edit.expected_revision
         if self.confirmed.get(name, revision) != revision:
             raise Conflict(name, self.confirmed[name], revision)
+        if options.check and edit.spec is None and stored and stored.state == JournalState.DELETING:
+            return Draft.of(stored)
         if expected != revision:
             if options.check or (not expected and (options.overwrite or options.force)):
                 edit = Edit(name, edit.spec, None, edit.line)

@@ -1,18 +1,22 @@
 """Journals that files have dropped, which go by the ordinary deletion, and those that come back in time."""
 
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from journals import operations
 from journals.access.actors import Actor
 from journals.actions import timers
 from journals.actions.orders import Order
 from journals.actions.outcomes import record, results_of
 from journals.actions.pins import Pin, pinned
 from journals.actions.rules import rule_for
+from journals.actions.targets import sparing_recovery_logs
 from journals.catalog.planning import chunks
 from journals.catalog.reads import select
 from journals.catalog.writing import preview
 from journals.control.scheduling import schedule
+from journals.errors import CatalogError
 from journals.models import REMOVE, Action, JournalState, Operation, Outcome, Region, Result, Timer
 from journals.models.applying import Dropping
 from journals.spec.selectors import Selector
@@ -39,16 +43,23 @@ class Dropped:
 
 
 def find_dropped(region: Region, selector: Selector, in_files: Container[str], order: Order) -> Dropped:
-    matches = select(region, selector, actor=order.actor).exclude(state=JournalState.DELETING)
-    rows = list(matches.values_list("name", "create_revision"))
-    waiting = _waiting(region)
-    pins = {name: Pin(created) for name, created in rows if name not in in_files and name not in waiting}
+    def matching(selector: Selector) -> dict[str, int]:
+        matches = select(region, selector, actor=order.actor).exclude(state=JournalState.DELETING)
+        return dict(matches.values_list("name", "create_revision"))
+
+    matches = matching(selector)
+    if not (lacking := [name for name in matches if name not in in_files]):
+        return Dropped(matched=len(matches))
+    waiting, meant = _waiting(region), matching(sparing_recovery_logs(selector))
+    pins = {name: Pin(meant[name]) for name in lacking if name in meant and name not in waiting}
     plan = preview(region, list(pins), pinned(pins, rule_for(order)), order)
+    left = {name: "is a recovery log" for name in lacking if name not in meant}
+    left |= {name: detail for name, (result, detail) in results_of(plan).items() if result != Result.DONE}
     return Dropped(
         [step.name for step in plan.steps],
-        {name: detail for name, (result, detail) in results_of(plan).items() if result != Result.DONE},
-        {name: waiting[name] for name, _ in rows if name in waiting and name not in in_files},
-        len(rows),
+        left,
+        {name: waiting[name] for name in lacking if name in waiting},
+        len(matches),
     )
 
 
@@ -79,12 +90,16 @@ class Returned:
     # Not yet reached by the prune's operation.
     waiting: dict[str, int] = field(default_factory=dict)
 
-    def withdraw(self) -> None:
+    def withdraw(self, actor: Actor) -> None:
         """Do what the write that spares the rest does not. Needs the region's lock."""
         timers.drop(self.shared, _IS_BACK)
         for operation_id in set(self.waiting.values()):
             names = [name for name, pk in self.waiting.items() if pk == operation_id]
             record(operation_id, dict.fromkeys(names, (Result.CANCELLED, _IS_BACK)), Result.WAITING)
+            operation = Operation.objects.get(pk=operation_id)
+            if operation.handled == operation.total:  # so that nobody is asked to approve nothing
+                with suppress(CatalogError):
+                    operations.stop(operation, actor=actor)
 
 
 def find_returned(region: Region, in_files: Container[str], actor: Actor) -> Returned:

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from journals.access.actors import Actor
 from journals.actions.inputs import delay_text
+from journals.catalog.approvals import objection, would_wait
 from journals.catalog.standards import inspector_for
 from journals.catalog.steps import Plan, Step
 from journals.control.files.dropping import Dropped
-from journals.models import Operation, Region
+from journals.models import Action, Operation, Region
 from journals.spec.diff import FieldChange, value_text
 from journals.spec.errors import MissingConsent, SpecError
 from journals.spec.standards import Breach
@@ -125,8 +126,11 @@ class Report:
 
     @cached_property
     def approval(self) -> str:
-        """Why the write would wait for a second person, if it would."""
-        return ""
+        """Why the write, or else the prune, would wait for a second person, if it would."""
+        if sentence := would_wait(self.region, self.plan.steps, self.actor):
+            return sentence
+        because = self.pruned and objection(self.region, self.actor, {Action.DELETE: self.pruned})
+        return f"The prune needs a second person's approval, since {because}." if because else ""
 
     def diff(self, step: Step) -> list[FieldChange]:
         if step.name not in self._diffs:

@@ -1,0 +1,87 @@
+import pytest
+
+from journals.control.standards import find_breaches, save_standard
+from journals.errors import ContentLeft
+from journals.spec.errors import SpecError
+from journals.spec.trees import write_tree
+from tests.control.test_files import apply, plan
+from tests.link.conftest import eu, fake, gazette  # noqa: F401
+from tests.support.acting import act, state
+from tests.support.journals import TESTER
+
+CONTENT = b"x" * 499 + b"\n"
+
+
+@pytest.fixture
+def link(eu):  # noqa: F811
+    eu.sync()
+    return eu
+
+
+@pytest.fixture
+def brokers(gazette):  # noqa: F811
+    return gazette
+
+
+def tree(*specs):
+    return write_tree((spec, 0) for spec in specs)
+
+
+def test_a_pruned_journal_comes_back_whole_or_goes_with_its_content_stored(link, brokers, timeline):
+    specs = [brokers.spec(name, team="shop") for name in "abcd"]
+    back, gone = specs[2].name, specs[3].name
+    apply(link.region, tree(*specs))
+    for name in back, gone:
+        brokers.append(name, CONTENT)
+    link.sync()
+
+    apply(link.region, tree(*specs[:2]), prune="team=shop", grace="1h")
+    timeline.settle()
+    assert (state(back), state(gone)) == ("deleting", "deleting")
+    apply(link.region, tree(*specs[:3]), prune="team=shop")
+    link.finish_deleting(timeline)
+
+    brokers.append(back, CONTENT)
+    assert (brokers.read(back), brokers.stored_content(gone), state(gone)) == (CONTENT * 2, CONTENT, "gone")
+    link.sync()
+    assert not plan(link.region, tree(*specs[:3]), prune="team=shop", check=True).has_drift
+    with pytest.raises(ContentLeft):
+        apply(link.region, tree(*specs))
+    assert apply(link.region, tree(*specs), reuse_content=True).plan.counts()["create"] == 1
+
+
+def test_a_delete_in_a_file_reports_that_removal_follows(link, brokers):
+    spec = brokers.spec("a")
+    apply(link.region, tree(spec))
+    brokers.append(spec.name, CONTENT)
+    link.sync()
+    text = f"{{name: {spec.name}, delete: true, revision: -1}}"
+
+    assert apply(link.region, text).plan.removals_to_follow == [spec.name]
+    assert not plan(link.region, text, check=True).has_drift
+
+
+def test_an_update_is_kept_and_a_change_on_the_cluster_is_drift_and_a_breach(link, brokers):
+    spec = brokers.spec("a", tier="hot", owner="shop")
+    apply(link.region, tree(spec))
+    fields = {"name": "owned", "selector": "tier", "require": "labels.owner!=unset", "enforce": True}
+    standard = save_standard(link.region, fields, actor=TESTER)
+    act(link.region, "update", spec.name, update={"labels.tier": "cold"})
+    link.sync()
+    assert not plan(link.region, tree(spec), check=True).has_drift
+
+    brokers.put(brokers.spec("a", tier="cold"))
+    link.sync()
+
+    assert [breach.journal for breach in find_breaches(link.region, [standard], actor=TESTER)] == [spec.name]
+    apply(link.region, tree(spec))
+    assert link.journal(spec.name).labels == (("owner", "shop"), ("tier", "cold"))
+
+
+def test_an_unusual_template_is_the_brokers_to_judge(link, brokers):
+    spec = brokers.spec("a")
+    spec.fragment.path_postfix_template = "{{ len .Name }}"
+    assert apply(link.region, tree(spec)).plan.steps
+    spec.fragment.path_postfix_template = "{{ .Spool.Frist }}"
+    with pytest.raises(SpecError, match="Frist"):
+        apply(link.region, tree(spec))
