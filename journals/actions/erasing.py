@@ -45,10 +45,10 @@ def refusals(region: Region, names: Sequence[str]) -> dict[str, CatalogError]:
 def erase(region: Region, pins: Pins, order: Order) -> Plan:
     """It calls stores, so it steps out of `exclusive`. One journal's problem stops no other."""
     ledger = open_ledger(region, order, {name: pin.create_revision for name, pin in pins.items()})
-    ends: dict[str, Halt] = {}
+    safeguards, ends = Safeguards(region, order, pins), dict[str, Halt]()
     for _ in range(ROUNDS):
         if left := {name: pin for name, pin in pins.items() if name not in ends}:
-            ends |= _erase_once(region, left, order, ledger)
+            ends |= _erase_once(region, left, order, ledger, safeguards)
     unending = {
         name: Unavailable(f"journal {name} is still getting new files") for name in pins.keys() - ends
     }
@@ -57,9 +57,10 @@ def erase(region: Region, pins: Pins, order: Order) -> Plan:
     return plan_of(ends | unending)
 
 
-def _erase_once(region: Region, pins: Pins, order: Order, ledger: Ledger) -> dict[str, Halt]:
+def _erase_once(
+    region: Region, pins: Pins, order: Order, ledger: Ledger, safeguards: Safeguards
+) -> dict[str, Halt]:
     """Returns how each journal ended, but for those that lost files and are to be listed again."""
-    safeguards = Safeguards(region, order)
     with ExitStack() as stack:
         try:
             survey = stack.enter_context(surveying(region, pins, order, safeguards.tick))

@@ -36,7 +36,7 @@ _NOTHING = already("has nothing to prune")
 @unlocked()
 def prune(region: Region, pins: Pins, order: Order) -> Plan:
     """It calls stores, so it steps out of `exclusive`. One journal's problem stops no other."""
-    safeguards, journals = Safeguards(region, order), stored_journals(region, list(pins))
+    safeguards, journals = Safeguards(region, order, pins), stored_journals(region, list(pins))
 
     def admit(size: int) -> CatalogError | None:
         with locked(region) as current:

@@ -2,24 +2,32 @@
 
 import time
 from collections.abc import Callable, Collection
+from typing import cast
+
+from django.dispatch import Signal
 
 from journals.actions.inputs import require_writable
 from journals.actions.orders import Order
 from journals.actions.outcomes import among
+from journals.actions.timers import timers_of
 from journals.catalog.linked.sending import asking
 from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Verdict, skipped
 from journals.clock import scheduler
 from journals.errors import CatalogError, Refused, Unavailable
-from journals.models import Action, DeletedJournal, Operation, OperationState, Region, Result
+from journals.models import PURGE, Action, DeletedJournal, Operation, OperationState, Region, Result, Timer
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of
+from lifecycle.models import State
 from lifecycle.scheduler import keep_going
 
 # In between, the link brings the cluster's changes into the catalog.
 ASK_CLUSTER_SECONDS = 5.0
 
 HELD = skipped("is held")
+
+# Sent with `region` and `names`. A receiver returns the reason, by name, for each that it is about to hold.
+holding = Signal()
 
 # Why a journal keeps its files. `Unavailable` passes, and a verdict is no failure.
 Halt = CatalogError | Verdict
@@ -30,10 +38,12 @@ Objection = Callable[[str, JournalSpec | None], Halt | None]
 class Safeguards:
     """Make it before the journals are read, so that it misses no change."""
 
-    def __init__(self, region: Region, order: Order) -> None:
+    def __init__(self, region: Region, order: Order, names: Collection[str]) -> None:
         self._region, self._order = region, order
         # What an operator asks for during a pause goes ahead.
         self._was_paused = scheduler.is_paused(region.name)
+        running = [t for t in timers_of(region, list(names)) if t.state == State.RUNNING]
+        self._timers = {t.pk: t.journal for t in running if t.action in (Action.PRUNE, PURGE)}
         self._revision = 0
         self._cluster_asked_at: float | None = None
         self._ticked_at = time.monotonic()
@@ -57,7 +67,7 @@ class Safeguards:
                 held.add(name)
             elif halt := objection(name, spec):
                 halts[name] = halt
-        return halts | dict.fromkeys(held, HELD)
+        return halts | dict.fromkeys(held, HELD) | self._cancelled(names)
 
     def _check_order(self) -> None:
         if not keep_going():
@@ -91,6 +101,14 @@ class Safeguards:
         specs = {name: journals[name].spec if name in journals else None for name in names}
         return specs, held.union(gone.values_list("name", flat=True))
 
+    def _cancelled(self, names: Collection[str]) -> dict[str, Halt]:
+        """A cancel takes the timer from its worker."""
+        if not self._timers:
+            return {}
+        standing = set(Timer.objects.filter(id__any_of=list(self._timers)).values_list("pk", flat=True))
+        gone = {name for pk, name in self._timers.items() if pk not in standing}
+        return dict.fromkeys(gone.intersection(names), skipped("was cancelled while its files were going"))
+
     def _awaiting_holds(self, names: list[str]) -> dict[str, Halt]:
         problems: dict[str, Halt] = {}
         running = Operation.objects.filter(region=self._region, state=OperationState.RUNNING)
@@ -98,4 +116,6 @@ class Safeguards:
             waiting = hold.outcomes.filter(among("journal", names), result=Result.WAITING)
             problem = Unavailable(f"{hold} has yet to place its holds")
             problems |= dict.fromkeys(waiting.values_list("journal", flat=True), problem)
+        for _, reasons in holding.send(Region, region=self._region, names=names):
+            problems |= {name: Unavailable(reason) for name, reason in cast(dict[str, str], reasons).items()}
         return problems
