@@ -97,7 +97,7 @@ def act(page: Page) -> HttpResponse:
     if data.get("action") == "cancel":
         return _cancel(page, CancelForm(submitted), ticks)
     target, description = _target(page)
-    form = ActionForm(submitted, initial={"action": data.get("action")})
+    form = ActionForm(submitted, initial={"action": data.get("action"), "update": data.get("update")})
     if form.is_valid():
         with errors_shown_on(form):
             return _schedule(page, target, **form.cleaned_data)

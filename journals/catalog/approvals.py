@@ -21,7 +21,7 @@ from journals.catalog.events import Event, announce
 from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import chunks
 from journals.catalog.rows import insert_rows
-from journals.catalog.steps import Cause, Step
+from journals.catalog.steps import Cause, Draft, Step
 from journals.clock import chores
 from journals.errors import Forbidden, Refused
 from journals.models import Action, JournalState, Region
@@ -114,8 +114,14 @@ def is_shell(actor: Actor) -> bool:
 
 
 def people_of(actor: Actor) -> list[str]:
-    """A shell's account counts as the user of the same name."""
-    return sorted({name.removeprefix(SHELL) for name in actor.people})
+    """A shell counts as the user of its account's name. It issues everyone's tokens, so that is no link."""
+    issuers = (name for name in actor.issuers if not name.startswith(SHELL))
+    return sorted({actor.name.removeprefix(SHELL), *issuers})
+
+
+def shared_with(request: Approval, actor: Actor) -> set[str]:
+    """Who is behind both the request and the actor."""
+    return {*people_of(actor), *actor.issuers} & {*request.people, request.author}
 
 
 def objection(region: Region, actor: Actor, work: Work) -> str:
@@ -201,8 +207,10 @@ def _risky(region: Region, steps: Sequence[Step]) -> list[Step]:
 
 
 def _is_edit(step: Step) -> bool:
+    """Calling off a deletion is none, and must not have to wait until the grace is over."""
     assert step.before and step.after
-    return without_suspend(step.before.spec) != without_suspend(step.after.spec)
+    before = Draft.spared(step.before).spec if step.spares else step.before.spec
+    return without_suspend(before) != without_suspend(step.after.spec)
 
 
 def _unapproved(region: Region, steps: Sequence[Step], actor: Actor) -> dict[str, list[str]]:
@@ -239,13 +247,8 @@ def open_requests(region: Region, actor: Actor) -> QuerySet[Approval]:
 
 
 def draft_request(region: Region, actor: Actor, subject: Subject, **fields: Any) -> Approval:
-    if open_requests(region, actor).filter(state=ApprovalState.PENDING).count() >= MAX_PENDING:
-        raise Refused(
-            f"this needs a second person's approval, and {MAX_PENDING} requests of {actor.name} "
-            "are waiting for one already; have them decided, or withdraw some"
-        )
-    now, scopes = clock.now(), scopes_of(actor, region)
-    author = {"author": actor.name, "scopes": scopes, "people": people_of(actor)}
+    now = clock.now()
+    author = {"author": actor.name, "scopes": scopes_of(actor, region), "people": people_of(actor)}
     return Approval(
         region=region, subject=subject, created_at=now, expires_at=now + LIFETIME, **author, **fields
     )
@@ -253,6 +256,14 @@ def draft_request(region: Region, actor: Actor, subject: Subject, **fields: Any)
 
 def file_request(request: Approval) -> None:
     """Needs the region's lock, as do `decide` and `end`."""
+    others = Approval.objects.filter(
+        region=request.region, author=request.author, state=ApprovalState.PENDING
+    )
+    if others.exclude(pk=request.pk).count() >= MAX_PENDING:
+        raise Refused(
+            f"this needs a second person's approval, and {MAX_PENDING} requests of {request.author} "
+            "are waiting for one already; have them decided, or withdraw some"
+        )
     _store(request, request.author)
     _announce(request, Event.APPROVAL_REQUESTED, f"{request.author} asks for approval: {request.title}.")
 

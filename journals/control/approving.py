@@ -17,14 +17,17 @@ from journals.actions.performing import rehearse
 from journals.actions.pins import Pin
 from journals.actions.policy_approvals import policy_of, terms_of
 from journals.catalog import approvals
+from journals.catalog.conditions import meeting
 from journals.catalog.locking import locked
 from journals.catalog.steps import Cause
 from journals.errors import CatalogError, Forbidden, NotFound, Refused
-from journals.models import Operation, OperationState, Policy, Region, Result
+from journals.models import Journal, Operation, OperationState, Policy, Region, Result
 from journals.models.approval import Approval, ApprovalState, RequestedStep, Subject
 from journals.operations import managing, previewing
 from journals.policies import caps, resume_policy, set_enabled
 from journals.policies.deadlines import Planner
+from journals.policies.standings import Standing, having
+from journals.spec.conditions import parse_conditions
 from journals.spec.diff import diff_specs
 from journals.spec.errors import SpecError, show
 
@@ -54,7 +57,7 @@ def find_approval(id: int, *, actor: Actor, region: Region | None = None) -> App
 def rows_of(request: Approval) -> tuple[QuerySet[Any], str]:
     """A row for each of its journals, and the field that names it. `effects_of_rows` reads a page of them."""
     if request.terms:
-        return _planner(request).journals(), "name"
+        return _journals_of_policy(request), "name"
     if request.operation:
         return request.operation.outcomes.exclude(result=Result.SKIPPED), "journal"
     return request.steps.all(), "journal"
@@ -83,6 +86,15 @@ def _planner(request: Approval) -> Planner:
     return Planner(policy_of(request.region, request.terms), request.region)
 
 
+def _journals_of_policy(request: Approval) -> QuerySet[Journal]:
+    """Those that it matches now, or for a resumption, those that are due."""
+    planner = _planner(request)
+    policy, journals = planner.policy, planner.journals()
+    if request.subject == Subject.RESUMPTION and policy.pk and not policy.cron:
+        return journals.filter(name__in=policy.matches.filter(having(Standing.DUE)).values("journal"))
+    return meeting(request.region, journals, parse_conditions(policy.where))
+
+
 def why_not(request: Approval, actor: Actor) -> str:
     """Why this actor cannot be the second person."""
     if approvals.is_shell(actor):
@@ -90,7 +102,7 @@ def why_not(request: Approval, actor: Actor) -> str:
             "a shell cannot show who is at it; have the request approved in the admin or over REST, "
             "or in an emergency give a reason, which is recorded"
         )
-    if shared := set(approvals.people_of(actor)) & set(request.people):
+    if shared := approvals.shared_with(request, actor):
         return f"{min(shared)} is behind {request}, as its author or the issuer of a token; ask someone else"
     return ""
 
@@ -154,7 +166,7 @@ def reject(request: Approval, *, actor: Actor, comment: str = "") -> Approval:
     _check_comment(comment, actor)
     with locked(request.region):
         _require_state(request, *_OPEN)
-        is_own = set(approvals.people_of(actor)) & set(request.people)
+        is_own = approvals.shared_with(request, actor)
         _close(request, ApprovalState.WITHDRAWN if is_own else ApprovalState.REJECTED, actor.name, comment)
     return request
 
@@ -219,7 +231,7 @@ def warnings_of(request: Approval, *, seconds: float | None = None) -> list[str]
         return []
     if request.terms:
         planner = _planner(request)
-        return previewing.warnings(request.region, planner.order, planner.journals())
+        return previewing.warnings(request.region, planner.order, _journals_of_policy(request))
     if not (operation := request.operation):
         return []
     loss = foresee(operation, seconds=seconds).lines() if operation.is_irreversible else []

@@ -48,11 +48,10 @@ def explained(operation: Operation, outcomes: Iterable[Outcome]) -> Iterator[Out
     remaining = iter(outcomes)
     while page := list(islice(remaining, 1000)):
         deleting = {each.journal: each for each in page if each.detail == BEING_DELETED}
-        journals = (
-            Journal.objects.named(operation.region_id, deleting).exclude(wait_reason="") if deleting else ()
-        )
-        for journal in journals:
-            deleting[journal.name].detail += f", but waits: {journal.wait_reason}"
+        if deleting:
+            reasons = Journal.objects.named(operation.region_id, deleting).values_list("name", "wait_reason")
+            for name, reason in reasons:
+                deleting[name].detail += f", but waits: {reason}" if reason else ""
         yield from page
 
 
@@ -183,7 +182,7 @@ def stop(operation: Operation, *, actor: Actor) -> Operation:
         if not operation.can_stop:
             raise Refused(f"{operation} has ended already, and is {operation.status}")
         if request := Approval.objects.filter(operation=operation, state=ApprovalState.PENDING).first():
-            is_own = set(approvals.people_of(actor)) & set(request.people)
+            is_own = approvals.shared_with(request, actor)
             approvals.decide(
                 request, ApprovalState.WITHDRAWN if is_own else ApprovalState.REJECTED, actor.name
             )

@@ -137,6 +137,8 @@ def test_a_deletion_is_followed_to_its_end(region, timeline, run, names):
         timeline.advance(delay)
         deletion.refresh_from_db()
         assert (deletion.state, deletion.status) == ("finished", status)
+    explained = operations.explained(deletion, deletion.outcomes.all())
+    assert {outcome.detail for outcome in explained} == {"is being deleted; removal follows"}
     cancel(region, journal=names[0], actor=TESTER)
     act(region, "hold", names[1])
     timeline.advance("2d")

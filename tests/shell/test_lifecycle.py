@@ -5,8 +5,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from journals.catalog.approvals import set_threshold
+from journals.models.audit import AuditEntry
 from tests.support.acting import add_tenant, state, states, stored, waiting
-from tests.support.journals import remove
+from tests.support.journals import TESTER, remove
 
 NAME = "acme/part-000"
 
@@ -87,6 +89,10 @@ def test_an_undo_that_would_delete_journals_waits_to_be_confirmed():
         (f"journals schedule {NAME} delete --after ''", "--after is empty"),
         (f"journals schedule {NAME} update --set replication", "FIELD=VALUE"),
         (f"journals cancel {NAME} ''", "not an action"),
+        ("journals cancel -l ''", "--allow-wildcard"),
+        ("journals schedule --where '' delete", "where: is empty"),
+        ("journals schedule --where state=active --where '' delete", "where: is empty"),
+        (f"journals schedule {NAME} freeze --discard-unstored", "applies to delete"),
         ("journals undo 99999999999999999999999", "no revision"),
         ("operations show 99999999999999999999999", "no operation"),
         ("policies add purge delete -l env=qa --after ''", "--after is empty"),
@@ -118,3 +124,42 @@ def test_a_policy_is_added_simulated_exported_paused_and_resumed(timeline, tmp_p
     assert "delete the 8" in shell("policies resume purge")
     timeline.settle()
     assert states() == {"deleting"}
+
+
+def test_conditions_choose_the_journals_of_an_action_and_of_a_cancel(names):
+    shell(f"journals schedule {NAME} freeze")
+    assert "delete 1 journal" in shell("journals schedule --where state=frozen --where replication=1 delete")
+    assert "Cancelled for 1" in shell("journals cancel --where state=deleting delete")
+    shell("journals schedule -l tenant=acme suspend --sort -name --limit 2")
+    assert [name for name in names if state(name) == "suspended"] == names[-2:]
+
+
+def test_replacing_a_timer_is_reported_and_a_cancel_is_recorded():
+    shell(f"journals schedule {NAME} delete --after 9d")
+    assert "Replaces the delete that shell:" in shell(f"journals schedule {NAME} delete --after 1d")
+    assert len(records("journals timers --prefix acme/ --author SHELL")) == 1
+    shell("journals cancel -l '' --allow-wildcard --reason slip")
+    assert AuditEntry.objects.get(action="timer.cancel").after == {
+        "selector": "",
+        "reason": "slip",
+        "count": 1,
+        "journals": [NAME],
+    }
+
+
+def test_a_request_waits_and_a_shell_gets_past_it_only_with_a_reason(region):
+    set_threshold(region, 2, actor=TESTER)
+    with pytest.raises(CommandError, match="waiting for a second person"):
+        shell("journals schedule -l tenant=acme delete")
+    (request,) = records("approvals list --state pending")
+    assert f"{NAME}: active -> deleting" in shell(f"approvals show {request['id']}")
+    with pytest.raises(CommandError, match="--emergency REASON"):
+        shell(f"approvals approve {request['id']}")
+    assert states() == {"active"}
+    assert "Finished: 8 done" in shell(f"approvals approve {request['id']} --emergency 'court order'")
+
+
+def test_history_is_searched(names):
+    shell(f"journals schedule {names[3]} freeze")
+    for option in "--kind freeze", "--by shell", "--name-part T-003 -l tenant=acme --kind freeze":
+        assert [change["journal"] for change in records(f"journals history {option}")] == [names[3]]
