@@ -117,7 +117,7 @@ def act(page: Page) -> HttpResponse:
 def _target(page: Page) -> tuple[dict[str, Any], str]:
     if name := page.query("journal"):
         return {"journal": name}, name
-    if page.posted and "all" in page.posted:
+    if "all" in (page.posted or page.request.GET):
         search = read_search(page)
         target: dict[str, Any] = {"where": search.where.text or None}
         if search.name_part or search.state or search.prefix:

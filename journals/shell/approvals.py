@@ -8,8 +8,8 @@ from journals.errors import Forbidden
 from journals.models.approval import Approval, ApprovalState
 from journals.shell import options
 from journals.shell.command import Shell, Subcommands
-from journals.shell.operations import print_sample, see_through
-from journals.shell.printing import print_records
+from journals.shell.operations import see_through
+from journals.shell.printing import print_effects, print_records
 
 
 def register(subcommands: Subcommands) -> None:
@@ -49,7 +49,7 @@ def show(shell: Shell) -> None:
     facts = approving.facts_of(request) | {"decided by": request.decided_by, "comment": request.comment}
     shell.out.writelines(f"{name}: {value}\n" for name, value in facts.items() if value)
     rows = list(options.limited(shell, approving.rows_of(request)[0]))
-    print_sample(shell, approving.effects_of_rows(request, rows), 0)
+    print_effects(shell, approving.effects_of_rows(request, rows), 0)
     shell.out.writelines(f"{warning}\n" for warning in approving.warnings_of(request))
 
 

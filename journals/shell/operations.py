@@ -8,7 +8,6 @@ from django.core.management.base import CommandError
 from journals import operations
 from journals.actions.inputs import delay_text, time_text
 from journals.actions.losses import foresee
-from journals.actions.outcomes import Effect
 from journals.content.orphans import REQUEST_SECONDS
 from journals.content.receipts import receipt_of, summary_of
 from journals.control.scheduling import Acknowledgement, acknowledge
@@ -92,7 +91,7 @@ def follow(shell: Shell, answer: Acknowledgement) -> None:
         see_through(shell, operation, answer.warnings)
         return
     shell.out.write(_title(operation))
-    print_sample(shell, answer.sample, operation.total)
+    print_effects(shell, answer.sample, operation.total)
     shell.out.writelines(f"{warning}\n" for warning in answer.warnings)
     if operation.is_irreversible:
         loss = foresee(operation, seconds=REQUEST_SECONDS if shell.is_served else None)
@@ -100,15 +99,6 @@ def follow(shell: Shell, answer: Acknowledgement) -> None:
     command = f"`operations confirm {operation.pk}{' --allow-wildcard' * operation.needs_consent}`"
     way_on = f"Confirming {operation} in the admin or over REST" if shell.is_served else command
     shell.out.write(f"Nothing has changed. {way_on} acts on exactly these.")
-
-
-def print_sample(shell: Shell, sample: Sequence[Effect], total: int) -> None:
-    for effect in sample:
-        print_effects(shell, [effect], 1)
-        if effect.note:
-            shell.out.write(f"      {effect.note}")
-    if total > len(sample):
-        shell.out.write(f"  and {total - len(sample):,} more")
 
 
 def see_through(shell: Shell, operation: Operation, warnings: Sequence[str] = ()) -> None:

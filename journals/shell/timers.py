@@ -13,8 +13,8 @@ from journals.models import Action, JournalState, Timer
 from journals.shell import options
 from journals.shell.command import Shell, Subcommands
 from journals.shell.conditions import add_sort
-from journals.shell.operations import follow, print_sample
-from journals.shell.printing import note_worker, print_records
+from journals.shell.operations import follow
+from journals.shell.printing import note_worker, print_effects, print_records
 
 _CONSENTS = {
     "--yes": "prune, erase: destroy content, instead of only previewing",
@@ -105,7 +105,7 @@ def schedule(shell: Shell) -> None:
             shell.out.write(f"As things stand, it would be refused then: {shell.name} {problem}.")
     else:
         shell.out.write(f"{'Preview' if shell.preview else 'Done'}: {shell.action}")
-        print_sample(shell, answer.sample, 1)
+        print_effects(shell, answer.sample, 1)
     shell.out.writelines(f"{warning}\n" for warning in answer.warnings)
     if is_for_later:
         note_worker(shell, region)
