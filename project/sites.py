@@ -42,15 +42,21 @@ class Site(UnfoldAdminSite):
     login_template = "almanac/sign_in.html"
 
     def get_urls(self) -> list[Any]:
-        urls = [path("login/link/", never_cache(self.sign_in_link), name="sign_in_link")]
-        if settings.ALMANAC_OIDC_ISSUER:
-            from journals.access import oidc
+        return [
+            path("login/link/", never_cache(self.sign_in_link), name="sign_in_link"),
+            path("login/sso/", never_cache(self.single_sign_on), name="sso_begin"),
+            path(
+                "login/sso/callback/", never_cache(self.single_sign_on), {"is_answer": True}, "sso_callback"
+            ),
+            *super().get_urls(),
+        ]
 
-            urls += [
-                path("login/sso/", never_cache(oidc.begin), name="sso_begin"),
-                path("login/sso/callback/", never_cache(oidc.callback), name="sso_callback"),
-            ]
-        return urls + super().get_urls()
+    def single_sign_on(self, request: HttpRequest, is_answer: bool = False) -> HttpResponse:
+        if not settings.ALMANAC_OIDC_ISSUER:
+            return notice(request, 404, "Single sign-on is not set up", "Sign in with a password.")
+        from journals.access import oidc  # slow to import
+
+        return oidc.callback(request) if is_answer else oidc.begin(request)
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         ways = {

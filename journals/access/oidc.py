@@ -78,12 +78,19 @@ def _setting(name: str, *default: Any) -> Any:
 class _Exchange(OIDCAuthenticationBackend):
     get_settings = staticmethod(_setting)
 
+    def retrieve_matching_jwk(self, token: str) -> jwt.PyJWK:
+        """A provider with one key need not name it, which the library insists on."""
+        response = requests.get(self.OIDC_OP_JWKS_ENDPOINT, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        keys, wanted = jwt.PyJWKSet.from_dict(response.json()), jwt.get_unverified_header(token).get("kid")
+        return keys.keys[0] if wanted is None and len(keys.keys) == 1 else keys[str(wanted)]
+
     def get_payload_data(self, token: str, key: jwt.PyJWK) -> dict[str, Any]:
         """The library checks neither the issuer nor the audience."""
         return jwt.decode(
             token,
             key,
-            algorithms=["RS256", "PS256", "ES256"],
+            algorithms=["RS256", "ES256"],
             issuer=settings.ALMANAC_OIDC_ISSUER,
             audience=settings.ALMANAC_OIDC_CLIENT_ID,
             leeway=CLOCK_SKEW_SECONDS,
