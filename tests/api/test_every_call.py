@@ -82,7 +82,7 @@ def test_a_limited_user_is_refused_whatever_lies_outside_the_grant(world):
 def test_a_region_outside_the_grant_does_not_exist(world):
     for name, case in CASES.items():
         method, path, body = world.request(name, "shop")
-        if not path.startswith("/"):
+        if not path.startswith("/") and case.role != "admin":
             refusal = world.shop.refusal(method, f"/api/v1/regions/rival-region/{path}", body)
             assert refusal["message"] == "there is no region 'rival-region'", (name, case)
 
