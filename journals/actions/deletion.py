@@ -25,6 +25,7 @@ from journals.catalog.writing import write
 from journals.clock import scheduler
 from journals.errors import CatalogError
 from journals.models import PURGE, REMOVE, UNDELETE, Action, DeletedJournal, Journal, Region, Result, Timer
+from journals.models.operation import BEING_DELETED
 
 
 def delete(region: Region, pins: Pins, order: Order) -> Plan:
@@ -106,10 +107,10 @@ def _join(region: Region, pins: Pins, order: Order, result: Plan) -> None:
                 if name in own
                 else due_at
             )
-            result.verdicts[name] = Verdict(Result.DONE, "was being deleted, and will not wait for its store")
+            result.verdicts[name] = Verdict(Result.DONE, BEING_DELETED)
             deadlines.append(timers.Deadline(name, pins[name].create_revision, soonest))
         elif name not in own:
-            result.verdicts[name] = Verdict(Result.DONE, "was being deleted, and has this grace too")
+            result.verdicts[name] = Verdict(Result.DONE, BEING_DELETED)
             deadlines.append(timers.Deadline(name, pins[name].create_revision, due_at))
     timers.arm(region, removal, deadlines)
 
@@ -168,7 +169,7 @@ def _hand_to_purge(region: Region, gone: dict[str, Journal], erasures: list[Time
             purge,
             [timers.Deadline(t.journal, gone[t.journal].create_revision, t.due_at) for t in same],
         )
-    if cause.action == Action.ERASE:  # with no grace, and no content to wait for
+    if cause.erases or cause.action == Action.ERASE:  # its own removal, whose timer may be gone already
         purge, now = replace(_removal(region, cause), action=PURGE), clock.now()
         timers.arm(
             region, purge, [timers.Deadline(name, each.create_revision, now) for name, each in gone.items()]

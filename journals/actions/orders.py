@@ -21,6 +21,8 @@ class Order(Cause):
     An operation or a policy keeps each field for which it has a column of that name.
     """
 
+    is_admitted = True
+
     @classmethod
     def by(cls, actor: Actor, region: Region, action: str, reason: str | None = "", **details: Any) -> Self:
         actor.require(Role.OPERATOR)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from journals.access.actors import Actor
 from journals.access.authors import scopes_of, stand_in
@@ -122,6 +122,8 @@ class Cause:
     even_if_used: bool = False
     # Consent to give a new journal the content that a deleted one left under its name.
     reuses_content: bool = False
+    # Whether any approval that it needs was asked for before it came to write.
+    is_admitted: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if len(self.reason) > MAX_REASON_LENGTH or not "".join(self.reason.split()).isprintable():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from journals.catalog import approvals
 from journals.catalog.linked.forwarding import as_the_cluster_allows, write_through
 from journals.catalog.linked.links import link_status
 from journals.catalog.locking import locked, unlocked
@@ -11,6 +12,7 @@ from journals.catalog.storage import store
 from journals.models import Region
 
 
+@approvals.asking()
 def write(
     region: Region,
     names: Sequence[str],
@@ -36,6 +38,7 @@ def write(
                 )
                 if not partial:
                     result.raise_first_problem()
+                approvals.admit_steps(region, result.steps, cause)
                 result.revision = store(region, result.steps, cause, progress)
                 return result
     with unlocked():

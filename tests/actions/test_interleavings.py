@@ -7,7 +7,7 @@ from journals.catalog.history import list_changes, restore
 from journals.clock import scheduler
 from journals.control.cancelling import cancel, cancel_timers
 from journals.control.explaining import explain
-from journals.control.upcoming import list_timers, retry
+from journals.control.upcoming import list_timers, run_now
 from journals.models import Policy
 from journals.policies import set_enabled
 from journals.policies.files import import_policies
@@ -113,7 +113,7 @@ def test_a_timer_that_is_refused_stays_with_its_reason_until_it_is_retried(regio
     timeline.advance("2h")
     (step,) = explain(region, NAME, actor=TESTER)
     assert step.obstacle.startswith(f"failed: journal {NAME} is held")
-    assert retry([step.timer], actor=TESTER) == 1
+    assert run_now([step.timer], actor=TESTER) == 1
     timeline.settle()
     assert state(NAME) == "gone"
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 
+from journals.catalog import approvals
 from journals.catalog.linked.intents import SUSPENSIONS
 from journals.catalog.linked.sending import InDoubt, Sender
 from journals.catalog.planning import plan
@@ -68,6 +69,7 @@ def write_through(
             )
         if rewrite_unchanged and result.removals_to_follow:
             raise Refused(f"journal {result.removals_to_follow[0]} may have content that is not yet stored")
+        approvals.admit_steps(region, steps, cause)
         result.steps, done = [], 0
         for batch in batches:
             try:
