@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Count
 from django.http import HttpResponse
 
 from journals.admin import charts
@@ -10,8 +11,10 @@ from journals.admin.pages import Page, Routes, view
 from journals.catalog.browsing import Search, Tally, capped_count, state_counts
 from journals.catalog.linked.links import link_status
 from journals.control import upcoming
+from journals.control.approving import list_approvals
 from journals.control.pausing import is_paused
 from journals.models import Journal, JournalState, Region
+from journals.models.approval import ApprovalState
 from journals.models.route import Route
 from journals.notifications.channels import Problems
 from journals.notifications.routes import list_routes
@@ -28,6 +31,7 @@ _STATES = JournalState.values[::-1]
 def dashboard(page: Page) -> HttpResponse:
     regions = [_summary(page, region) for region in page.regions]
     operations = list_operations(actor=page.actor).exclude(state="previewed")
+    pending = list_approvals(actor=page.actor).filter(state=ApprovalState.PENDING)
     holds = [(each["region"], journal) for each in regions for journal in each["holds"]]
     return page.render(
         "dashboard",
@@ -37,6 +41,7 @@ def dashboard(page: Page) -> HttpResponse:
         operations=operations.select_related("region")[:RECENT_OPERATIONS],
         troubled_policies=troubled_policies(actor=page.actor),
         troubled_routes=_troubled_routes(page),
+        approvals=pending.order_by("region__name").values_list("region__name").annotate(Count("id")),
         held=sum(region["held"] for region in regions),
         holds=sorted(holds, key=lambda hold: hold[1].held_at, reverse=True)[:RECENT_HOLDS],
         troubled=[region for region in regions if region["is_troubled"]],

@@ -100,7 +100,7 @@ class SpecForm(forms.Form):
 
     def options(self) -> dict[str, Any]:
         """For the function that saves it."""
-        return {name: value for name in ("reason", "reuses_content") if (value := self.cleaned_data[name])}
+        return {name: self.cleaned_data[name] for name in ("reason", "reuses_content")}
 
     def spec(self, name: str) -> JournalSpec:
         values = self.cleaned_data

@@ -35,6 +35,7 @@ HISTORY = Section("History", "history", "journals_change_changelist")
 DELETED = Section("Deleted journals", "restore_from_trash", "deleted_journals")
 UPCOMING = Section("Upcoming", "schedule", "upcoming")
 OPERATIONS = Section("Operations", "stacks", "journals_operation_changelist")
+APPROVALS = Section("Approvals", "how_to_reg", "journals_approval_changelist")
 POLICIES = Section("Policies", "policy", "journals_policy_changelist")
 STANDARDS = Section("Standards", "rule", "journals_standard_changelist")
 RECEIPTS = Section("Receipts", "receipt_long", "journals_receipt_changelist")
@@ -49,7 +50,7 @@ SCHEDULER = Section("Scheduler", "timer", "lifecycle_transition_changelist", Rol
 _GROUPS = {
     "": [DASHBOARD],
     "Catalog": [JOURNALS, USAGE, SELECTORS, IMPORT, STANDARDS, HISTORY, DELETED],
-    "Lifecycle": [UPCOMING, OPERATIONS, POLICIES, RECEIPTS, AUTHORS],
+    "Lifecycle": [UPCOMING, OPERATIONS, APPROVALS, POLICIES, RECEIPTS, AUTHORS],
     "Settings": [REGIONS, STORES, NOTIFICATIONS, SCHEDULER],
     "Access": [
         TOKENS,
