@@ -8,7 +8,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Field
 
 from journals.access.actors import Actor
-from journals.catalog import approvals
+from journals.catalog import approval_requests, approvals
 from journals.models import Policy, Region
 from journals.models.approval import ApprovalState, Subject
 
@@ -58,12 +58,12 @@ def admit_resume(region: Region, policy: Policy, due: int, *, actor: Actor) -> N
 
 def _require(region: Region, policy: Policy, actor: Actor, subject: Subject, total: int, **text: str) -> None:
     terms = terms_of(policy)
-    fingerprint = approvals.fingerprint_of([subject.value, sorted(terms.items())])
-    granted = approvals.open_requests(region, actor).filter(state=ApprovalState.APPROVED)
+    fingerprint = approval_requests.fingerprint_of([subject.value, sorted(terms.items())])
+    granted = approval_requests.open_requests(region, actor).filter(state=ApprovalState.APPROVED)
     if approval := granted.filter(fingerprint=fingerprint, total__gte=total).first():
-        approvals.end(approval, ApprovalState.USED)
+        approval_requests.end(approval, ApprovalState.USED)
         return
-    request = approvals.draft_request(
+    request = approval_requests.draft_request(
         region, actor, subject, total=total, terms=terms, fingerprint=fingerprint, **text
     )
     # What an approver must reach is what the policy does, which keeps the limits of its first author.

@@ -16,7 +16,7 @@ from journals.actions.outcomes import Effect
 from journals.actions.performing import rehearse
 from journals.actions.pins import Pin
 from journals.actions.policy_approvals import policy_of, terms_of
-from journals.catalog import approvals
+from journals.catalog import approval_requests
 from journals.catalog.conditions import meeting
 from journals.catalog.locking import locked
 from journals.catalog.steps import Cause
@@ -97,12 +97,12 @@ def _journals_of_policy(request: Approval) -> QuerySet[Journal]:
 
 def why_not(request: Approval, actor: Actor) -> str:
     """Why this actor cannot be the second person."""
-    if approvals.is_shell(actor):
+    if approval_requests.is_shell(actor):
         return (
             "a shell cannot show who is at it; have the request approved in the admin or over REST, "
             "or in an emergency give a reason, which is recorded"
         )
-    if shared := approvals.shared_with(request, actor):
+    if shared := approval_requests.shared_with(request, actor):
         return f"{min(shared)} is behind {request}, as its author or the issuer of a token; ask someone else"
     return ""
 
@@ -114,7 +114,7 @@ def approve(request: Approval, *, actor: Actor, comment: str = "", emergency: bo
     """
     require_control(actor, request)
     _check_comment(comment, actor)
-    if emergency and not approvals.is_shell(actor):
+    if emergency and not approval_requests.is_shell(actor):
         raise Forbidden("only a shell can approve in an emergency")
     if emergency and not comment.strip():
         raise SpecError("is empty; expected the reason, which is recorded", field="emergency")
@@ -127,10 +127,10 @@ def approve(request: Approval, *, actor: Actor, comment: str = "", emergency: bo
             _close(request, ApprovalState.LAPSED, comment=lapsed)
         else:
             request.is_emergency = emergency
-            approvals.decide(request, ApprovalState.APPROVED, actor.name, comment)
+            approval_requests.decide(request, ApprovalState.APPROVED, actor.name, comment)
             if request.operation:
                 managing.begin(request.operation, managing.lane_for_now(region))
-                approvals.end(request, ApprovalState.USED)
+                approval_requests.end(request, ApprovalState.USED)
     if lapsed:
         raise Refused(f"{request} has lapsed, since {lapsed}; its author can ask again")
     _carry_out(request)
@@ -166,7 +166,7 @@ def reject(request: Approval, *, actor: Actor, comment: str = "") -> Approval:
     _check_comment(comment, actor)
     with locked(request.region):
         _require_state(request, *_OPEN)
-        is_own = approvals.shared_with(request, actor)
+        is_own = approval_requests.shared_with(request, actor)
         _close(request, ApprovalState.WITHDRAWN if is_own else ApprovalState.REJECTED, actor.name, comment)
     return request
 
@@ -179,7 +179,7 @@ def expire(id: int) -> None:
         if request.state == ApprovalState.PENDING:
             _close(request, ApprovalState.LAPSED, comment="nobody approved it in time")
         elif request.state == ApprovalState.APPROVED:
-            approvals.end(request, ApprovalState.LAPSED)
+            approval_requests.end(request, ApprovalState.LAPSED)
 
 
 def _check_comment(comment: str, actor: Actor) -> None:
@@ -196,7 +196,7 @@ def _require_state(request: Approval, *states: ApprovalState) -> None:
 
 
 def _close(request: Approval, state: ApprovalState, by: str = "", comment: str = "") -> None:
-    approvals.decide(request, state, by, comment)
+    approval_requests.decide(request, state, by, comment)
     if request.operation:
         managing.abandon(
             request.operation, f"its request was {state} by {by}" if by else "its request lapsed"

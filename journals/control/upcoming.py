@@ -126,6 +126,3 @@ def _claim(region: Region, actor: Actor, early: list[Timer]) -> None:
             f"running this early needs a second person's approval, since {because}; "
             "to ask for that, schedule the action for now"
         )
-
-
-retry = run_now

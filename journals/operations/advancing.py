@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 from django.dispatch import Signal
 
@@ -10,7 +10,7 @@ from journals import clock
 from journals.access.authors import reasons_to_pause
 from journals.actions import timers, webhooks
 from journals.actions.orders import Order
-from journals.actions.outcomes import among, record, results_of
+from journals.actions.outcomes import Results, among, record, results_of
 from journals.actions.performing import perform, perform_later, to_retry
 from journals.actions.pins import Pin, Pins
 from journals.actions.timers import WAIT_FOR_CLUSTER
@@ -86,7 +86,7 @@ def advance(operation: Operation, lane: str) -> Postpone | None:
 def _run_batch(operation: Operation, lane: str) -> None:
     ahead = operation.outcomes.filter(journal__gt=operation.position)
     batch = list(ahead.values_list("journal", "create_revision", "result")[:BATCH])
-    pins = {name: Pin(created) for name, created, result in batch if result == Result.WAITING}
+    pins: Pins = {name: Pin(created) for name, created, result in batch if result == Result.WAITING}
     if earlier := _ahead_in_line(operation, list(pins)):
         raise Postpone(
             timers.wait_since(operation.started_at or clock.now()),
@@ -125,7 +125,9 @@ def _cleared(operation: Operation, pins: Pins) -> Pins:
             raise Postpone(WAIT_FOR_ADOPTION, f"{PAUSED}{reason}; adopt it or stop it")
         return pins
     answers = clearing.send(Operation, region=operation.region, order=Order.of(operation), pins=pins)
-    left = {name: verdict for _, verdicts in answers for name, verdict in (verdicts or {}).items()}
+    left: Results = {}
+    for _, verdicts in answers:
+        left |= cast(Results, verdicts or {})
     record(operation.pk, left, Result.WAITING)
     return {name: pin for name, pin in pins.items() if name not in left}
 

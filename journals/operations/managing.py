@@ -17,7 +17,7 @@ from journals.actions import timers
 from journals.actions.inputs import LATE_TOLERANCE, missing_consent, require_writable
 from journals.actions.orders import Order
 from journals.actions.outcomes import record
-from journals.catalog import approvals
+from journals.catalog import approval_requests, approvals
 from journals.catalog.locking import locked
 from journals.catalog.planning import chunks
 from journals.clock import scheduler
@@ -125,7 +125,7 @@ def submit(operation: Operation, *, actor: Actor) -> Operation:
             return begin(operation, lane_for_now(region))
         operation.state, operation.revision = OperationState.AWAITING, region.revision
         operation.save()
-        request = approvals.draft_request(
+        request = approval_requests.draft_request(
             region,
             actor,
             Subject.OPERATION,
@@ -136,7 +136,7 @@ def submit(operation: Operation, *, actor: Actor) -> Operation:
             operation=operation,
         )
         request.scopes = operation.scopes
-        approvals.file_request(request)
+        approval_requests.file_request(request)
     return operation
 
 
@@ -182,8 +182,8 @@ def stop(operation: Operation, *, actor: Actor) -> Operation:
         if not operation.can_stop:
             raise Refused(f"{operation} has ended already, and is {operation.status}")
         if request := Approval.objects.filter(operation=operation, state=ApprovalState.PENDING).first():
-            is_own = approvals.shared_with(request, actor)
-            approvals.decide(
+            is_own = approval_requests.shared_with(request, actor)
+            approval_requests.decide(
                 request, ApprovalState.WITHDRAWN if is_own else ApprovalState.REJECTED, actor.name
             )
         if operation.started_at:

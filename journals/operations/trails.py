@@ -26,14 +26,14 @@ class Target(NamedTuple):
 
 def undos_in(history: Mapping[str, Sequence[PastChange]]) -> dict[int | None, Target]:
     """The operations in these trails that are undos, by id."""
-    ids = {entry.operation_id for trail in history.values() for entry in trail}
-    undos = Operation.objects.filter(pk__in=ids - {None}, action=UNDO)
+    ids = {entry.operation_id for trail in history.values() for entry in trail if entry.operation_id}
+    undos = Operation.objects.filter(pk__in=ids, action=UNDO)
     return {pk: Target(*target) for pk, *target in undos.values_list("pk", "undoes", "undoes_revision")}
 
 
 def standing(trail: Sequence[PastChange], undos: Mapping[int | None, Target]) -> list[PastChange]:
     """The trail without the changes that were undone, and without the undos that took them back."""
-    kept, targets = [], []
+    kept, targets = list[PastChange](), list[Target]()
     for entry in reversed(trail):
         if any(target.includes(entry) for target in targets):
             continue

@@ -1,7 +1,7 @@
 """The handlers that run operations, and lapse the requests that nobody decided."""
 
 from journals.actions import shard_consent, timers  # noqa: F401 (the first connects a receiver)
-from journals.catalog import approvals
+from journals.catalog import approval_requests
 from journals.clock import chores, scheduler
 from journals.control import approving
 from journals.models import Operation
@@ -28,6 +28,6 @@ def advance(due: list[Transition]) -> dict[str, Exception]:
     return {due[0].key: wait} if wait else {}
 
 
-@chores.handler(approvals.LAPSE, protected=True)
+@chores.handler(approval_requests.LAPSE, protected=True)
 def lapse(due: Transition) -> None:
     approving.expire(due.arguments["approval"])

@@ -1,5 +1,7 @@
 """A second person's approval, and the ways around it that must be closed."""
 
+import random
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
@@ -7,14 +9,14 @@ import pytest
 from journals import operations
 from journals.access.actors import Actor
 from journals.access.users import actor_for, add_user, edit_user
-from journals.catalog import approvals
+from journals.catalog import approval_requests
 from journals.catalog.approvals import ApprovalNeeded, set_threshold, threshold_of
 from journals.catalog.history import restore
 from journals.control import approving
 from journals.control.cancelling import cancel
 from journals.control.upcoming import list_timers, run_now
-from journals.errors import Forbidden, NotFound, Refused
-from journals.models import Journal, Policy
+from journals.errors import CatalogError, Forbidden, NotFound, Refused
+from journals.models import Change, Journal, Policy
 from journals.models.approval import Approval
 from journals.models.audit import AuditEntry
 from journals.policies import resume_policy, save_policy, set_enabled
@@ -275,7 +277,7 @@ def test_approval_lends_a_leaver_no_rights(region, timeline):
 
 
 def test_requests_cannot_pile_up_without_end(region, names, monkeypatch):
-    monkeypatch.setattr(approvals, "MAX_PENDING", 1)
+    monkeypatch.setattr(approval_requests, "MAX_PENDING", 1)
     for _ in range(2):  # the same one is no further request
         with needs_approval():
             remove(region, *names, actor=ADA)
@@ -363,3 +365,56 @@ def test_going_past_a_policys_cap_waits(region, timeline, policy):
     approve()
     timeline.settle()
     assert states() == {"deleting"}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_run_of_steps_takes_one_person_past_the_threshold(region, timeline, names, seed):
+    pick, held, creation = random.Random(seed), names[0], stored(names[0]).create_revision
+    act(region, "hold", held, actor=BOB)
+
+    def some():
+        return pick.sample(names, pick.randint(1, 3))
+
+    def action():
+        chosen = pick.choice(["delete", "release", "update", "erase", "freeze"])
+        options = {"update": {"update": {"replication": 2}}, "delete": {"grace": pick.choice(["0s", "1m"])}}
+        target = pick.choice([{"journal": pick.choice(names)}, {"journals": some()}])
+        act(
+            region,
+            chosen,
+            actor=ADA,
+            yes=True,
+            after=pick.choice([None, "9d"]),
+            **target,
+            **options.get(chosen, {}),
+        )
+
+    steps = [
+        action,
+        action,
+        lambda: remove(region, *some(), actor=ADA),
+        lambda: put(
+            region, *(spec(name, edited="yes") for name in some() if state(name) != "gone"), actor=ADA
+        ),
+        lambda: run_now(list_timers(actor=ADA)[: pick.randint(1, 3)], actor=ADA),
+        lambda: operations.confirm(
+            operations.preview_undo_revision(region, creation + pick.randint(0, 3), actor=ADA), actor=ADA
+        ),
+        lambda: add_policy(region, f"p{pick.random()}", selector="tenant=acme", action="delete", actor=ADA),
+        lambda: [approving.approve(each, actor=ADA) for each in Approval.objects.filter(state="pending")[:1]],
+        lambda: [approving.reject(each, actor=ADA) for each in Approval.objects.filter(state="pending")],
+        lambda: timeline.advance("2m"),
+    ]
+    for _ in range(40):
+        with suppress(CatalogError):
+            pick.choice(steps)()
+    timeline.advance("10d")
+    changes = Change.objects.filter(revision__gt=creation).exclude(state_before="")
+    deleted = {change.journal for change in changes if change.state_after in ("", "deleting")}
+    edited = {
+        change.journal
+        for change in changes
+        if change.after and change.action in ("apply", "update", "undo") and change.state_before != "deleting"
+    }
+    assert (len(deleted) <= 2, len(edited) <= 2, stored(held).is_held) == (True, True, True)
+    assert Approval.objects.exists()
