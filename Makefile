@@ -2,14 +2,21 @@ PYTHON ?= python3
 DATABASE ?= sqlite
 BIN := .venv/bin
 
-.PHONY: run test lint proto
+.PHONY: run cluster test test-slow lint proto
 
 run: .venv/.runtime
 	$(BIN)/python manage.py serve --demo
 
+# A stand-in for a Gazette cluster, for the tutorial.
+cluster: .venv/.runtime
+	$(BIN)/python -m tests.support.practice_cluster
+
 # DATABASE=postgres runs the same tests on a throwaway PostgreSQL server.
 test: .venv/.development
 	ALMANAC_TEST_DATABASE=$(DATABASE) $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+
+test-slow:
+	$(MAKE) test ARGS="-m slow $(ARGS)"
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -234,7 +234,7 @@ def test_listed_timers_can_be_counted_hurried_and_cancelled(region, timeline):
     act(region, "delete", NAME, after="2d")
     act(region, "suspend", NAME, after="9d")
     days = due_by_day(list_timers(actor=TESTER, region=region), 4)
-    assert [counts for _, counts in days] == [{}, {"freeze": 1}, {"delete": 1}, {}]
+    assert [counts for _, counts in days] == [{}, {"freeze": 1}, {"delete": 1}, {}, {}]
 
     assert run_now(list_timers(actor=TESTER, action="delete"), actor=TESTER) == 1
     timeline.settle()
