@@ -13,7 +13,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing
-from functools import partial
 from http import HTTPMethod
 from typing import IO, Any
 
@@ -90,7 +89,11 @@ class Application(ASGIHandler):
     async def _borrow_thread(self, until: AsyncExitStack) -> OnThread:
         thread, context = await self._idle.get(), contextvars.copy_context()
         until.callback(self._idle.put_nowait, thread)
-        return partial(asyncio.get_running_loop().run_in_executor, thread, context.run)
+
+        def on_thread(function: Callable[..., Any], *arguments: object) -> Awaitable[Any]:
+            return asyncio.get_running_loop().run_in_executor(thread, context.run, function, *arguments)
+
+        return on_thread
 
     @property
     def _is_spool_full(self) -> bool:
@@ -147,7 +150,7 @@ class Application(ASGIHandler):
                 await asyncio.shield(on_thread(response.close))
                 await borrowed.aclose()
 
-        async def send_or_give_up(message: Message) -> None:
+        async def send_or_give_up(message: Any) -> None:
             async with asyncio.timeout(STALLED_SECONDS):
                 await send(message)
 
@@ -160,7 +163,7 @@ class Application(ASGIHandler):
                     work = [
                         tasks.create_task(fill()),
                         tasks.create_task(self.send_response(spooled, send_or_give_up)),
-                    ]  # type: ignore[arg-type]
+                    ]
                     gone.add_done_callback(lambda _: [task.cancel() for task in work])
             finally:
                 self._spools.discard(spool)

@@ -22,7 +22,7 @@ _ROLE_SETTINGS = """
 _END_FROZEN = """
     SELECT pid, pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE application_name = %s AND datname = current_database() AND usename = current_user
-      AND xact_start IS NOT NULL AND wait_event_type = 'Client'
+      AND (state LIKE 'idle in%%' OR backend_xid IS NOT NULL) AND wait_event_type = 'Client'
       AND state_change < now() - make_interval(secs => %s)
 """
 

@@ -19,9 +19,9 @@ def serve_apply(region_name: str, claims: Claims, encoded_request: bytes) -> byt
     status, revision = OK, region.revision
     try:
         if edits:
-            edits = secure_at_once(region, edits, actor=actor)
+            secured = secure_at_once(region, edits, actor=actor)
             # Gazette's clients take the answer's revision as the new mod_revision of all that they sent.
-            revision = apply(region, edits, actor=actor, rewrite_unchanged=True).revision
+            revision = apply(region, secured, actor=actor, rewrite_unchanged=True).revision
     except Conflict:
         region.refresh_from_db(fields=["revision"])
         status, revision = ETCD_TRANSACTION_FAILED, region.revision

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 
 import psycopg
-from django.db import connection
+from django.db import Error, connection
 
 from journals.access.actors import Actor
 from journals.access.reach import find_region
@@ -17,7 +17,7 @@ from journals.errors import CatalogError, NotFound
 from journals.models import Region
 from journals.rpc import feed
 from journals.rpc.replica import Replica
-from journals.rpc.threads import DATABASE_DOWN, DatabaseThreads
+from journals.rpc.threads import DatabaseThreads
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Replicas:
         while True:
             await asyncio.sleep(POOLED_POLL_SECONDS if self._is_pooled else POLL_SECONDS[connection.vendor])
             replicas = list(self._by_name.values())
-            with suppress(*DATABASE_DOWN):
+            with suppress(Error):
                 heads = {head.region_id: head for head in await self._threads.read(feed.read_heads)}
                 for replica in replicas:
                     if replica.region.pk not in heads:
