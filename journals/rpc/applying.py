@@ -1,6 +1,7 @@
 """Apply. It blocks."""
 
 from journals.access.actors import Actor, Role, Scope
+from journals.access.grpc_tokens import issuers_of
 from journals.access.reach import find_region
 from journals.actions.securing import secure_at_once
 from journals.catalog.applying import apply
@@ -14,7 +15,8 @@ from journals.spec.tokens import Claims
 def serve_apply(region_name: str, claims: Claims, encoded_request: bytes) -> bytes:
     edits = edits_from_request(ApplyRequest.FromString(encoded_request))
     name = f"grpc:{claims.subject}" if claims.subject else "grpc"
-    actor = Actor(name, (Scope(region_name, claims.selector),), Role.OPERATOR)
+    issuers = issuers_of(claims.key) if claims.key else ()
+    actor = Actor(name, (Scope(region_name, claims.selector),), Role.OPERATOR, issuers)
     region = find_region(region_name, actor=actor)
     status, revision = OK, region.revision
     try:

@@ -1,4 +1,4 @@
-"""Trims history and the operations that went with it, and clears up after a removed region."""
+"""Trims history and the operations and approvals that went with it, and clears up after a removed region."""
 
 from datetime import timedelta
 from typing import Any
@@ -12,7 +12,8 @@ from journals import clock
 from journals.catalog.trimming import trim_history
 from journals.clock import chores, scheduler
 from journals.control.pausing import is_paused
-from journals.models import Change, Operation, Region, Result
+from journals.models import Change, Operation, OperationState, Region, Result
+from journals.models.approval import Approval
 from journals.operations import PREVIEW_LIFETIME
 from lifecycle.scheduler import Transition
 
@@ -45,14 +46,15 @@ def _trim(region: Region) -> bool:
     cutoff = now - timedelta(days=getattr(settings, "ALMANAC_HISTORY_DAYS", 90))
     if trim_history(region, cutoff):
         return True
-    unconfirmed = Q(started_at=None, created_at__lt=now - PREVIEW_LIFETIME)
+    unconfirmed = Q(~Q(state=OperationState.AWAITING), started_at=None, created_at__lt=now - PREVIEW_LIFETIME)
     spent = Q(
         ~Q(counts__has_key=Result.SCHEDULED.value),
         ~Exists(Change.objects.filter(operation_id=OuterRef("pk"))),
         finished_at__lt=cutoff,
     )
     operation = Operation.objects.filter(unconfirmed | spent, region=region, undos=None).first()
-    return bool(operation and operation.delete())
+    spent_row = operation or Approval.objects.filter(region=region, expires_at__lt=cutoff).first()
+    return bool(spent_row and spent_row.delete())
 
 
 @receiver(pre_delete, sender=Region)

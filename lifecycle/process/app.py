@@ -21,8 +21,7 @@ Init = Callable[[Setup], Awaitable[Sequence[Service]]]
 class App:
     init: Init
     host: Host
-    # None is `Telemetry.from_environment`, exporting through `host`.
-    telemetry: TelemetryBuilder | None = None
+    telemetry: TelemetryBuilder = Telemetry.from_environment
     grace_period: float = 20
     drain: Drain | None = None
     drain_timeout: float | None = None
@@ -40,9 +39,8 @@ class App:
         """Run to the end. Cancelling this starts an orderly shutdown, as a signal does."""
         try:
             drain, grace = self.shutdown_plan(process.environ)
-            telemetry = (
-                self.telemetry(process) if self.telemetry else Telemetry.from_environment(process, self.host)
-            )
+            process.host = self.host
+            telemetry = self.telemetry(process)
         except ValueError as error:
             print(error, file=process.stderr)
             return ExitStatus(os.EX_CONFIG, str(error))

@@ -78,6 +78,9 @@ class Host:
 class Process:
     """The environment, arguments, standard streams and signals."""
 
+    # That of the App which runs here, for its telemetry to export through.
+    host = Host()
+
     def __init__(self) -> None:
         self.environ: Mapping[str, str] = os.environ
         self.args: Sequence[str] = sys.argv

@@ -23,9 +23,9 @@ class Telemetry:
         self.registry = CollectorRegistry(auto_describe=True)
 
     @classmethod
-    def from_environment(cls, process: Process, host: Host | None = None) -> Self:
+    def from_environment(cls, process: Process) -> Self:
         """Logs on standard output. Spans have real ids, and are exported if an OTEL_ variable says where."""
-        return cls(line_handler(process.stdout, process.environ), _tracer_provider(process, host or Host()))
+        return cls(line_handler(process.stdout, process.environ), _tracer_provider(process))
 
     def shutdown(self) -> None:
         """Send the spans that are still waiting."""
@@ -35,7 +35,7 @@ class Telemetry:
 TelemetryBuilder = Callable[[Process], Telemetry]
 
 
-def _tracer_provider(process: Process, host: Host) -> TracerProvider:
+def _tracer_provider(process: Process) -> TracerProvider:
     def otlp(setting: str) -> str | None:
         variable = process.environ.get
         return variable(f"OTEL_EXPORTER_OTLP_TRACES_{setting}") or variable(f"OTEL_EXPORTER_OTLP_{setting}")
@@ -57,6 +57,7 @@ def _tracer_provider(process: Process, host: Host) -> TracerProvider:
     if not endpoint and (base := otlp("ENDPOINT")):
         endpoint = f"{base.rstrip('/')}/v1/traces"
     # On the real network the exporter makes its own session, which obeys all of its variables.
+    host = process.host
     session = None if type(host).dial is Host.dial else session_through(host)
     provider = TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(endpoint, session=session)))

@@ -100,7 +100,7 @@ def hang_the_webhook_and_the_store(site):
     expired = store.plant(name, 0, 10, 20)
     newest = store.plant(name, 20, 30)
     site.outsiders.hang()
-    site.installation.run("journals", "schedule", name, "prune", "--after", "1ms")
+    site.installation.run("journals", "schedule", name, "prune", "--after", "1ms", "--yes")
     wait_until(lambda: site.outsiders.hanging == {"webhook", "store"})
     site.goes_on()
     site.outsiders.answer()
