@@ -19,3 +19,10 @@ policies:
     action: freeze
     after: 30d
     since: created
+
+  - name: nightly-prune
+    selector: env=prod
+    where: fragment.retention!=unset
+    action: prune
+    cron: 0 3 * * *
+    zone: Europe/Berlin

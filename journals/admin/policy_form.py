@@ -30,8 +30,8 @@ class PolicyForm(EditForm, ActionFields):
         "matched", label="Counted from", help_text="matched, created, modified, written, or label:NAME."
     )
     quiet_for = text_field(
-        "24h, or the delay from the last write",
-        help_text="On a cluster, it spares a journal written this lately.",
+        "24h",
+        help_text="It spares a journal written this lately. Counting from written, the default is the delay.",
     )
     even_if_used = forms.BooleanField(
         label="Even if a journal is in use, or its use is unknown", required=False

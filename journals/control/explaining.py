@@ -56,14 +56,14 @@ def explain(region: Region, name: str, *, actor: Actor) -> list[Upcoming]:
     steps.sort(key=lambda step: step.due_at or datetime.max.replace(tzinfo=UTC))
     paused, first = is_paused(region), set()
     deletions = [step for step in steps if step.action in (*DELETIONS, REMOVE)]
-    holder = holds_to_come(region, [name]).get(name) if deletions else None
+    hold = holds_to_come(region, [name]).get(name) if deletions else None
     for index, step in enumerate(steps):
         if step.obstacle:
             continue
         if paused:
             steps[index] = replace(step, obstacle=f"lifecycle is paused in region {region}")
-        elif holder and step in deletions:
-            steps[index] = replace(step, obstacle=f"policy {holder} is about to hold it")
+        elif hold and step in deletions:
+            steps[index] = replace(step, obstacle=hold)
         elif step.policy_id and step.action != Action.UPDATE and step.action in first:
             steps[index] = replace(step, obstacle=f"an earlier {step.action} comes first")
         first.add(step.action)

@@ -7,6 +7,7 @@ from django.db import models
 
 from journals.models.authored import Authored
 from journals.models.fields import ByteOrderedText
+from journals.models.operation import IRREVERSIBLE
 from journals.models.selector import Selector
 from journals.models.timer import DELETIONS, Action
 
@@ -73,6 +74,10 @@ class Policy(Authored):
     @property
     def prunes(self) -> bool:
         return self.action == Action.PRUNE
+
+    @property
+    def is_irreversible(self) -> bool:
+        return self.action in IRREVERSIBLE
 
     @property
     def limited_to(self) -> list[str]:

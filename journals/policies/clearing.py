@@ -156,7 +156,7 @@ def _obstacles(planner: Planner, names: list[str]) -> dict[str, str]:
     policy, obstacles = planner.policy, {}
     if policy.deletes or policy.prunes:
         # Their timers go, since a timer that waited would keep the hold's from its turn.
-        obstacles, recheck_at = _coming_holds(planner.region, names), clock.now() + WAIT_FOR_HOLD
+        obstacles, recheck_at = holds_to_come(planner.region, names), clock.now() + WAIT_FOR_HOLD
         for reason in set(obstacles.values()):
             waiting = [name for name in obstacles if obstacles[name] == reason]
             mark(policy.pk, waiting, MatchState.WAITING, reason=reason, recheck_at=recheck_at)
@@ -181,16 +181,11 @@ def _clear_removals(look: _Look, order: Order) -> Clearance:
     if policy.paused_reason:
         return Clearance(order, {}, dict.fromkeys(names, Postpone(WAIT_FOR_RESUME, _paused(policy))))
     waiting: dict[str, Exception] = {
-        name: Postpone(WAIT_FOR_HOLD, reason) for name, reason in _coming_holds(planner.region, names).items()
+        name: Postpone(WAIT_FOR_HOLD, reason) for name, reason in holds_to_come(planner.region, names).items()
     }
     uses = {} if planner.quiet_for is None else look.seen.uses(planner.quiet_for)
     waiting |= {name: Postpone(WAIT_FOR_DISUSE, uses[name].reason) for name in names if name in uses}
     return Clearance(order, _pins(look, [name for name in names if name not in waiting]), waiting)
-
-
-def _coming_holds(region: Region, names: Sequence[str]) -> dict[str, str]:
-    holds = holds_to_come(region, names) if names else {}
-    return {name: f"policy {policy} is about to hold it" for name, policy in holds.items()}
 
 
 def _paused(policy: Policy) -> str:

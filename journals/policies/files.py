@@ -11,8 +11,9 @@ from journals.policies.fields import FIELDS, MISSING_SELECTOR, policy_to_dict
 from journals.policies.finding import composed, list_policies
 from journals.policies.managing import save_policy
 from journals.policies.selectors import list_selectors, save_selector
+from journals.spec.documents import read_entries
 from journals.spec.errors import SpecError, show
-from journals.spec.yaml_loader import Mapping, load_yaml
+from journals.spec.yaml_loader import Mapping
 
 MAX_FILE_BYTES = 4 * 2**20
 MAX_POLICIES = 1000
@@ -28,7 +29,9 @@ def export_policies(region: Region, *, actor: Actor) -> str:
 @asking()
 def import_policies(region: Region, data: bytes | str, *, actor: Actor) -> list[Policy]:
     """Create or replace every policy in the file, or none. Others stay as they are."""
-    entries = _read(data)
+    entries = read_entries(data, "policies", MAX_FILE_BYTES)
+    if len(entries) > MAX_POLICIES:
+        raise SpecError(f"the file has {len(entries):,} policies; expected at most {MAX_POLICIES:,}")
     saved: dict[str, Policy] = {}
     names = [composed(str(entry.get("name"))) for entry in entries]
     with locked(region):
@@ -69,19 +72,3 @@ def _import(
     elif fields["selector"] is None:
         raise SpecError(MISSING_SELECTOR, field="selector")
     return save_policy(region, fields, actor=actor, policy=existing.get(composed(str(fields["name"]))))
-
-
-def _read(data: bytes | str) -> list[Mapping]:
-    if len(data) > MAX_FILE_BYTES:
-        raise SpecError(f"the file is too large; expected at most {MAX_FILE_BYTES // 2**20} MiB")
-    entries = []
-    for document in load_yaml(data):
-        if isinstance(document, Mapping) and set(document) == {"policies"}:
-            document = document["policies"] or []
-        entries += document if isinstance(document, list) else [document]
-    for entry in entries:
-        if not isinstance(entry, Mapping):
-            raise SpecError(f"found {show(entry)}; expected a list of policies under `policies:`")
-    if len(entries) > MAX_POLICIES:
-        raise SpecError(f"the file has {len(entries):,} policies; expected at most {MAX_POLICIES:,}")
-    return entries

@@ -61,7 +61,7 @@ def simulate(policy: Policy, days: int = 30, *, actor: Actor) -> Forecast:
             forecast.waiting += match.state == MatchState.WAITING
             forecast.blocked += match.state not in (MatchState.DONE, MatchState.WAITING)
             continue
-        if len(pins) < SAMPLE:
+        if matches_yet and len(pins) < SAMPLE:
             pins[journal.name] = Pin(journal.create_revision)
         due_at = acts_at(policy, now if match.state == MatchState.PAUSED else max(match.due_at, now))
         forecast.due_now += due_at <= now

@@ -7,11 +7,11 @@ from journals.policies.matching import Planners, review
 
 
 def holds_to_come(region: Region, names: Sequence[str]) -> dict[str, str]:
-    """The name of the policy, by journal. It takes no lock and writes nothing."""
+    """The reason, by journal. It takes no lock and writes nothing."""
     planners = Planners.enabled(region, Action.HOLD)
     journals, _, wanted = review(planners, names)
     return {
-        name: planners.by_id[policy_id].policy.name
+        name: f"policy {planners.by_id[policy_id].policy} is about to hold it"
         for (policy_id, name), match in wanted.items()
         if match.state not in (MatchState.DONE, MatchState.CANCELLED, MatchState.WAITING)
         and match.is_due()

@@ -58,7 +58,7 @@ def with_refusals(policies: QuerySet[Policy]) -> QuerySet[Any]:
     """Reads each policy's `refused` in the same query."""
     refused = PolicyMatch.objects.filter(policy=OuterRef("pk"), state=MatchState.REFUSED)
     counted = refused.values("policy").annotate(count=Count("*")).values("count")
-    return policies.annotate(refused=Coalesce(Subquery(counted), 0))
+    return policies.annotate(refused=Coalesce(Subquery(counted), 0))  # type: ignore[no-redef]
 
 
 def troubled_policies(*, actor: Actor, region: Region | None = None) -> QuerySet[Any]:

@@ -61,7 +61,7 @@ def save_selector(
             raise Refused(f"region {region} already has a saved selector {show(name)}")
         if check:
             check(saved)
-        before = saved and _facts(saved)
+        before = _facts(saved) if saved else None
         saved = saved or Selector(
             region=region, name=name, author=actor.name, scopes=scopes_of(actor, region)
         )

@@ -204,6 +204,8 @@ def _print_forecast(shell: Shell, policy: Policy, days: int) -> None:
     print_effects(shell, forecast.sample, 0)
     if rows := [(day.date, f"{day.count:,}", " ".join(day.sample[:3])) for day in forecast.days if day.count]:
         print_table(shell, "DATE JOURNALS EXAMPLES", rows)
+    if policy.is_irreversible:
+        shell.out.write("It removes files from their stores, and there is no undo.")
     if forecast.pauses_on:
         shell.out.write(
             f"On {forecast.pauses_on} it would pass its cap of {policy.cap:,} an hour, and pause."

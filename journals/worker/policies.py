@@ -8,7 +8,7 @@ from django.dispatch import receiver
 
 from journals import operations
 from journals.access.signals import rights_changed
-from journals.actions import pruning
+from journals.actions import pruning, safeguards
 from journals.actions.orders import Order
 from journals.actions.pins import Pins
 from journals.catalog.locking import locked
@@ -96,9 +96,14 @@ def on_usage_changed(region: Region, names: Sequence[str] | None, **_: Any) -> N
 @receiver(deleting)
 def on_deleting(region: Region, names: Sequence[str], **_: Any) -> dict[str, Refused]:
     return {
-        name: Refused(f"journal {name} cannot be deleted, since policy {policy} is about to hold it")
-        for name, policy in holds_to_come(region, names).items()
+        name: Refused(f"journal {name} cannot be deleted, since {reason}")
+        for name, reason in holds_to_come(region, names).items()
     }
+
+
+@receiver(safeguards.holding)
+def on_destroying(region: Region, names: Sequence[str], **_: Any) -> dict[str, str]:
+    return holds_to_come(region, names)
 
 
 @receiver(rights_changed)

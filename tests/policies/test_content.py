@@ -53,9 +53,15 @@ def test_a_nightly_prune_keeps_up_and_spares_what_is_held(region, timeline, disk
     assert disk.paths() == newest | held
 
 
-def test_a_prune_spares_what_a_policy_is_about_to_hold(region, timeline, disk):
+@pytest.mark.parametrize("by", ["policy", "operator"])
+def test_a_prune_spares_what_a_policy_is_about_to_hold(region, timeline, disk, by):
     timeline.overtaking, before = 1, disk.paths()
-    add_policy(region, selector="env=qa", action="prune")
+    if by == "policy":
+        add_policy(region, selector="env=qa", action="prune", after="1s")
+    else:
+        for name in NAMES:
+            act(region, "prune", name, after="1s", yes=True)
+    timeline.clock.advance(2)
     add_policy(region, "legal", selector="env=qa", action="hold")
     timeline.advance("1h")
     assert disk.paths() == before
