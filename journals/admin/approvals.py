@@ -3,7 +3,7 @@
 from django.http import HttpResponse
 
 from journals.access.actors import Role
-from journals.admin.navigation import Section
+from journals.admin.navigation import APPROVALS
 from journals.admin.operations import is_count
 from journals.admin.pages import Page, Routes, view
 from journals.admin.paging import paginate
@@ -11,8 +11,6 @@ from journals.content.orphans import REQUEST_SECONDS
 from journals.control import approving
 from journals.models.approval import Approval, ApprovalState
 from journals.spec.errors import SpecError
-
-APPROVALS = Section("Approvals", "how_to_reg", "journals_approval_changelist")
 
 
 @view(APPROVALS)

@@ -15,12 +15,13 @@ from journals.spec.errors import MissingConsent
 from tests.support.acting import act, counts, state, states
 from tests.support.gazette import SOURCE_LABELS
 from tests.support.journals import TESTER, put, remove
+from tests.support.servers import wait_until
 
 LINE = b'{"N":1}\n'
 
 
 @pytest.fixture
-def created(fake, eu, gazette, timeline):
+def created(eu, gazette, timeline):
     return put(eu.region, *(gazette.spec(name, **SOURCE_LABELS) for name in ("one", "three", "two")))
 
 
@@ -31,10 +32,16 @@ def names(created, eu):
 
 @pytest.fixture
 def settle(gazette, timeline):
-    def settle():
-        timeline.settle()
-        gazette.broker.settle()
-        timeline.advance("2m")
+    def settle(until=lambda: True):
+        """A real broker stores in its own time, so there `until` says what to wait for."""
+
+        def has_settled():
+            timeline.settle()
+            gazette.broker.settle()
+            timeline.advance("2m")
+            return until()
+
+        wait_until(has_settled)
 
     return settle
 
@@ -43,7 +50,9 @@ def details(operation):
     return [each.detail for each in operations.explained(operation, operation.outcomes.all())]
 
 
-def test_a_deletion_that_waits_for_a_store_says_so_and_an_operator_can_end_it(eu, gazette, settle, names):
+def test_a_deletion_that_waits_for_a_store_says_so_and_an_operator_can_end_it(
+    fake, eu, gazette, settle, names
+):
     with gazette.store_down():
         gazette.append(names[0], LINE)
         deletion = act(eu.region, "delete", journals=names, grace="0s").operation
@@ -66,7 +75,7 @@ def test_undoing_a_creation_reports_that_removal_follows(eu, gazette, timeline, 
     operations.confirm(undo, actor=TESTER)
     operations.lend_a_hand(undo)
     assert (counts(undo), undo.status) == ({"scheduled": 3}, "deleting")
-    settle()
+    settle(lambda: not eu.specs())
     assert (counts(undo), gazette.specs(), gazette.stored_content(names[0])) == ({"done": 3}, {}, LINE)
 
 
@@ -77,6 +86,7 @@ def test_a_freeze_can_be_undone_after_a_delete_was(eu, gazette, settle, names, g
     for action, options in ("freeze", {}), ("delete", {"grace": grace}):
         done.append(act(eu.region, action, journals=names, **options).operation)
         settle()
+    settle(lambda: grace != "0s" or not eu.specs())
     for operation, flags in zip(reversed(done), (1, 0), strict=True):
         undo = operations.undo(operation, actor=TESTER)
         settle()
@@ -84,7 +94,9 @@ def test_a_freeze_can_be_undone_after_a_delete_was(eu, gazette, settle, names, g
 
 
 @pytest.mark.parametrize("is_removed", [False, True])
-def test_a_tree_that_deleted_is_undone_by_its_revision(eu, gazette, timeline, settle, names, is_removed):
+def test_a_tree_that_deleted_is_undone_by_its_revision(
+    fake, eu, gazette, timeline, settle, names, is_removed
+):
     with gazette.store_down():
         gazette.append(names[0], LINE)
         revision = remove(eu.region, names[0])
@@ -128,7 +140,7 @@ def test_usage_that_is_unknown_is_not_shown_as_none(eu, names):
     assert warnings == ["In use: 0 of 3; unknown for 3.", "Content: unknown."]
 
 
-def test_deleting_what_a_shard_reads_needs_consent_in_every_way(eu, timeline, names, read_by_a_shard):
+def test_deleting_what_a_shard_reads_needs_consent_in_every_way(eu, timeline, settle, names, read_by_a_shard):
     with pytest.raises(MissingConsent, match=r"even_if_used: shard \S+ reads it"):
         act(eu.region, "delete", read_by_a_shard)
     with pytest.raises(Refused, match="reads it"):
@@ -139,8 +151,7 @@ def test_deleting_what_a_shard_reads_needs_consent_in_every_way(eu, timeline, na
         assert counts(operation) == {"refused": 1}
     assert "deleting" not in states()
     act(eu.region, "delete", journals=[read_by_a_shard], even_if_used=True, after="1s", grace="1s")
-    timeline.advance("5m")
-    assert state(read_by_a_shard) == "gone"
+    settle(lambda: state(read_by_a_shard) == "gone")
 
 
 def test_conditions_and_a_sort_choose_by_usage_and_never_by_a_guess(eu, gazette, names):
@@ -164,5 +175,5 @@ def test_a_write_to_a_cluster_waits_for_approval(eu, gazette, settle, names):
     assert gazette.specs() == before
     approve(Approval.objects.get(), actor=Actor.unlimited("bob"))
     remove(eu.region, *names)
-    settle()
+    settle(lambda: not eu.specs())
     assert gazette.specs() == {}
