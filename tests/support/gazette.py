@@ -12,11 +12,11 @@ import grpc
 
 from journals.spec import journal_pb2 as pb
 from journals.spec.content_pb2 import FragmentsRequest, FragmentsResponse
-from tests.support import journals
 from tests.support.fake_content import FILE_NAME
 from tests.support.gazette_wire import SUSPEND_NOW, Append, Appended, ApplyShards, Content, Read
 from tests.support.grpc_stub import Stub, make_token
 from tests.support.servers import wait_until
+from tests.support.specs import spec as small_spec
 
 EVERY_CAPABILITY = 2 | 4 | 8 | 16
 UNASSIGNED = (pb.NO_JOURNAL_PRIMARY_BROKER, pb.INSUFFICIENT_JOURNAL_BROKERS)
@@ -56,9 +56,9 @@ class RealBroker:
 class Gazette:
     """Its token reaches only a random prefix, so a test can neither see nor harm any other journal."""
 
-    def __init__(self, broker):
+    def __init__(self, broker, prefix=None):
         self.broker, self.address = broker, broker.address
-        self.prefix = f"almanac-test/{secrets.token_hex(4)}/"
+        self.prefix = prefix or f"almanac-test/{secrets.token_hex(4)}/"
         self.token = self.make_token(EVERY_CAPABILITY)
         self._stub = Stub(self.address, self.token, [("grpc.max_reconnect_backoff_ms", 200)])
 
@@ -70,7 +70,7 @@ class Gazette:
         self._stub.channel.close()
 
     def spec(self, short_name, **labels):
-        spec = journals.spec(self.prefix + short_name, **labels)
+        spec = small_spec(self.prefix + short_name, **labels)
         spec.fragment.stores.append("file:///")
         # The least that a broker allows.
         spec.fragment.refresh_interval.seconds = 1
