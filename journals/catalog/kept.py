@@ -32,11 +32,10 @@ _SET_BY: dict[str, list[str]] = {
 _decode = lru_cache(maxsize=1024)(json.loads)
 
 
-def setters_in(region: Region, names: Sequence[str] | None = None) -> dict[str, Setters]:
+def setters_in(region: Region, names: Sequence[str]) -> dict[str, Setters]:
     """By journal, for those that have any."""
-    rows = KeptFields.objects.filter(region=region)
-    rows = rows if names is None else rows.filter(journal__any_of=names)
-    return {name: _decode(text) for name, text in rows.values_list("journal", "setters")}
+    rows = KeptFields.objects.filter(region=region).values_list("journal", "setters")
+    return {name: _decode(text) for some in chunks(names) for name, text in rows.filter(journal__any_of=some)}
 
 
 def forget(region: Region, paths: Mapping[str, Iterable[str]]) -> None:

@@ -20,11 +20,12 @@ _SIGNS = {"create": "+", "update": "~", "delete": "-"}
 
 def text(report: Report) -> Iterator[str]:
     for step in report.plan.steps:
-        yield f"{_SIGNS[step.kind]} {step.name}{_remark(step)}"
-        if step.kind == "create":
-            yield from (f"    {each.field}: {value_text(each.field, each.after)}" for each in step.diff())
+        lines = [f"{_SIGNS[step.kind]} {step.name}{_remark(step)}"]
+        if step.before is None:
+            lines += [f"{each.field}: {value_text(each.field, each.after)}" for each in step.diff()]
         elif step.kind == "update":
-            yield from (f"    {change}" for change in report.diff(step))
+            lines += map(str, report.diff(step))
+        yield "\n    ".join(lines)
     yield from (f"- {name} (pruned, with a grace of {report.grace_text})" for name in report.pruned)
     yield from (f"= {name}: {note}" for name, note in report.notes)
     yield from (f"? {breach.journal}: {breach}" for breach in report.breaches)

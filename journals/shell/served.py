@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cache
 from io import StringIO
 from typing import Any
 
@@ -13,6 +15,9 @@ from journals.access.actors import Actor
 from journals.shell.command import Shell, ShellCommand
 
 Files = list[tuple[str, bytes]]
+
+# Where the parser prints help and errors for this request.
+_streams: ContextVar[tuple[StringIO, StringIO]] = ContextVar("streams")
 
 
 @dataclass
@@ -66,18 +71,27 @@ def serve_command(arguments: Sequence[str], uploads: Files | None, *, actor: Act
 
 
 def _parse(arguments: Sequence[str], out: StringIO, err: StringIO) -> dict[str, Any]:
-    class Parser(CommandParser):
-        def _print_message(self, message: str, file: Any = None) -> None:
-            (out if file is sys.stdout else err).write(message)
-
-    command = load_command_class("journals", "journals")
-    assert isinstance(command, ShellCommand)
-    if not arguments or arguments[0] not in command.served:
-        raise CommandError(f"--server runs only these commands: {', '.join(command.served)}")
-    # It has none of Django's own options, such as --settings.
-    parser = Parser(prog="almanac journals", called_from_command_line=True)
-    command.add_arguments(parser)
+    parser, served = _parser()
+    if not arguments or arguments[0] not in served:
+        raise CommandError(f"--server runs only these commands: {', '.join(served)}")
+    _streams.set((out, err))
     options = vars(parser.parse_args(arguments))
     if options.get("watch"):
         raise CommandError("--watch does not work with --server; watch over gRPC instead")
     return options
+
+
+class _Parser(CommandParser):
+    def _print_message(self, message: str, file: Any = None) -> None:
+        out, err = _streams.get()
+        (out if file is sys.stdout else err).write(message)
+
+
+@cache  # building it takes longer than a small listing does
+def _parser() -> tuple[CommandParser, Sequence[str]]:
+    """It has none of Django's own options, such as --settings."""
+    command = load_command_class("journals", "journals")
+    assert isinstance(command, ShellCommand)
+    parser = _Parser(prog="almanac journals", called_from_command_line=True)
+    command.add_arguments(parser)
+    return parser, command.served

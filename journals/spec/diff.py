@@ -1,7 +1,7 @@
 """What differs between two versions of a spec, as text for people."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from journals.spec.fields import (
@@ -13,7 +13,6 @@ from journals.spec.fields import (
     SIZES,
     STORES,
     SUSPEND,
-    Fields,
     fields_of,
 )
 from journals.spec.journal_pb2 import JournalSpec
@@ -46,25 +45,29 @@ class FieldChange:
 def diff_specs(before: JournalSpec | None, after: JournalSpec | None) -> list[FieldChange]:
     """The changed fields in a spec's order, then the labels. None is a journal that does not exist."""
     old, new = ({} if spec is None else fields_of(spec) for spec in (before, after))
+    is_edit = before is not None and after is not None
+    paths = tuple({path for path, _ in old.items() ^ new.items()} if is_edit else old | new)
     return [
         change
-        for path in changed_paths(old, new)
-        for change in changes_of(path, old.get(path), new.get(path), is_edit=bool(before and after))
+        for path in _in_order(paths)
+        for change in changes_of(path, old.get(path), new.get(path), is_edit)
     ]
 
 
-def changed_paths(old: Fields, new: Fields) -> list[str]:
-    paths = {path for path, _ in old.items() ^ new.items()}
+@lru_cache(maxsize=128)
+def _in_order(paths: tuple[str, ...]) -> list[str]:
     return sorted(paths, key=lambda path: (_ORDER.get(path, len(_ORDER)), path))
 
 
-def changes_of(path: str, old: Any, new: Any, *, is_edit: bool = False) -> Iterator[FieldChange]:
+@lru_cache(maxsize=4096)  # the journals of a plan share most of their values
+def changes_of(path: str, old: Any, new: Any, is_edit: bool = False) -> tuple[FieldChange, ...]:
     """For two values of `fields_of`, of which None is unset."""
-    before, after = _texts(path, old), _texts(path, new)
-    for name in before | after:
-        if before.get(name) != after.get(name):
-            risk = _risk(path, old, new) if is_edit else ""
-            yield FieldChange(name, before.get(name, ""), after.get(name, ""), risk)
+    before, after, risk = _texts(path, old), _texts(path, new), _risk(path, old, new) if is_edit else ""
+    return tuple(
+        FieldChange(name, before.get(name, ""), after.get(name, ""), risk)
+        for name in before | after
+        if before.get(name) != after.get(name)
+    )
 
 
 def in_units(path: str, text: str) -> str:
@@ -74,6 +77,7 @@ def in_units(path: str, text: str) -> str:
     return format_duration(parse_go_duration(text)) if text and path in DURATIONS else text
 
 
+@lru_cache(maxsize=4096)
 def value_text(path: str, text: str) -> str:
     """One side of a change, for a terminal."""
     return _printable(in_units(path, text)) or "(unset)"
