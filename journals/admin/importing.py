@@ -11,6 +11,7 @@ from journals.access.actors import Role
 from journals.admin.fields import code_box, reason_field, selector_field, text_field
 from journals.admin.navigation import IMPORT, JOURNALS
 from journals.admin.pages import Page, Routes, errors_shown_on, sentence, view
+from journals.catalog.steps import Step
 from journals.control.files import Options, PlanChanged, Report, apply_files, plan_files, read_files
 from journals.errors import Conflict, ContentLeft
 from journals.models import Journal
@@ -96,8 +97,8 @@ def import_tree(page: Page) -> HttpResponse:
 
 
 def _plan(page: Page, report: Report, form: TreeForm, outdated: bool) -> HttpResponse:
-    steps = report.riskiest_first()
-    window = Paginator([*report.pruned, *steps], SHOWN).get_page(form.cleaned_data["page"])
+    steps: list[str | Step] = [*report.pruned, *report.riskiest_first()]
+    window = Paginator(steps, SHOWN).get_page(form.cleaned_data["page"])
     rows = [
         ("prune", each, [], False)
         if isinstance(each, str)

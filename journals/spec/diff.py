@@ -1,6 +1,6 @@
 """What differs between two versions of a spec, as text for people."""
 
-from dataclasses import dataclass, field
+import dataclasses
 from functools import lru_cache
 from typing import Any
 
@@ -23,7 +23,7 @@ _ORDER = {path: rank for rank, path in enumerate([*KINDS, SUSPEND])}
 _NO_READS, _NO_APPENDS = JournalSpec.O_WRONLY, JournalSpec.O_RDONLY
 
 
-@dataclass(frozen=True, slots=True)
+@dataclasses.dataclass(frozen=True, slots=True)
 class FieldChange:
     """An empty side means that the field is not set there. A label with an empty value shows as `""`."""
 
@@ -31,7 +31,7 @@ class FieldChange:
     before: str
     after: str
     # How the change could cost content or stop clients, as in "shortens the retention".
-    risk: str = field(default="", compare=False)
+    risk: str = dataclasses.field(default="", compare=False)
 
     def __str__(self) -> str:
         before, after = (value_text(self.field, text) for text in (self.before, self.after))

@@ -7,7 +7,8 @@ their values, so what a value clears is remembered.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import and_
 from typing import NamedTuple
 
 from journals.spec.conditions import LABEL, Condition, Conditions, is_in_spec, parse_conditions
@@ -64,9 +65,10 @@ class Inspector:
         by_name = self._clauses["name"]
         self._names = frozenset(value for clause in by_name for value in clause.values)
         self._longest_prefix = max((len(each) for clause in by_name for each in clause.prefixes), default=0)
-        self._labels = sorted({*self._clauses, *self._conditions} - {"", "name"})
+        self._labels = {*self._clauses, *self._conditions} - {"", "name"}
         self._by_settings: Callable[..., int] = lru_cache(_REMEMBERED)(self._left_by_settings)
         self._by_label: Callable[..., int] = lru_cache(_REMEMBERED)(self._left_by_label)
+        self._by_absence: Callable[..., int] = lru_cache(_REMEMBERED)(self._left_by_absence)
 
     def __bool__(self) -> bool:
         return bool(self._bits)
@@ -94,10 +96,11 @@ class Inspector:
         fragment = spec.fragment.SerializeToString()
         bits = self._by_settings(spec.replication, spec.flags, spec.max_append_rate, fragment)
         if bits and self._labels:
-            values: dict[str, tuple[str, ...]] = dict.fromkeys(self._labels, ())
+            values: dict[str, tuple[str, ...]] = {}
             for label in spec.labels.labels[:]:
-                if (name := label.name) in values:
-                    values[name] += (label.value,)
+                if (name := label.name) in self._labels:
+                    values[name] = (*values.get(name, ()), label.value)
+            bits &= self._by_absence(*values)
             for pair in values.items():
                 bits &= self._by_label(*pair)
         if bits and self._clauses["name"]:
@@ -121,6 +124,9 @@ class Inspector:
             if any(map(clause.accepts, values)) == clause.exclude:
                 cleared |= bits
         return ~cleared
+
+    def _left_by_absence(self, *present: str) -> int:
+        return reduce(and_, (self._by_label(name, ()) for name in self._labels.difference(present)), -1)
 
     def _described(self, bits: int, spec: JournalSpec) -> Iterator[Breach]:
         while bits:

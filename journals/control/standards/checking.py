@@ -27,7 +27,7 @@ _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 def find_breaches(region: Region, standards: Sequence[Standard], *, actor: Actor) -> list[Breach]:
     """By standard and journal. One that is being deleted is past mending, and is left out."""
     requirements = [standard.requirement for standard in standards]
-    breaches = []
+    breaches: list[Breach] = []
     if inspector := Inspector(requirements):
         selector = requirements[0].selector if len(requirements) == 1 else EVERYTHING
         journals = select(region, selector, actor=actor).exclude(state=JournalState.DELETING)

@@ -55,7 +55,7 @@ def save_standard(
             raise Refused(f"region {region} already has a standard {values['name']}")
         if others.count() >= MAX_STANDARDS:
             raise Refused(f"region {region} already has {MAX_STANDARDS:,} standards, which is the most")
-        saved = Standard(pk=standard and standard.pk, region=region, **values)
+        saved = Standard(pk=standard.pk if standard else None, region=region, **values)
         saved.save()
         audit.record(
             actor,
