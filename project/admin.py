@@ -1,5 +1,6 @@
 """Other apps' pages, held to roles. The journals app leaves these to the project that installs it."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,7 +9,6 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
 from django.core.exceptions import PermissionDenied
 from django.db import models
-from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 from django.utils.html import format_html
 from knox import admin as knox_admin  # noqa: F401 (registers its page, to be removed below)
@@ -25,11 +25,11 @@ from journals.admin.navigation import DASHBOARD, actor_of, address
 from journals.admin.pages import Page, errors_shown_on, sentence
 from journals.control.cancelling import cancel_timers
 from journals.control.leavers import require_free_name
-from journals.control.upcoming import list_timers
+from journals.control.upcoming import list_timers, run_now
 from journals.errors import CatalogError
 from journals.templatetags.almanac import counted
 from lifecycle import admin as lifecycle_admin
-from lifecycle.models import Transition
+from lifecycle.models import State, Transition
 
 admin.site.unregister([User, Group, AuthToken, Transition])
 
@@ -47,7 +47,7 @@ class NewUserForm(UserCreationForm):
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin, AccessAdmin):
+class UserAdmin(auth_admin.UserAdmin, AccessAdmin):  # type: ignore[misc]
     form = UserForm
     add_form = NewUserForm
     add_form_template = None
@@ -131,24 +131,34 @@ class TransitionAdmin(lifecycle_admin.TransitionAdmin):
 
     @admin.action(description="Run now", permissions=["control"])
     def run_now(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> Any:
-        return self._ask_first(request, queryset, "Run now") or super().run_now(request, queryset)
+        return self._hurry(request, queryset, ~models.Q(state=State.FAILED), "Run now", super().run_now)
 
     @admin.action(description="Retry", permissions=["control"])
     def retry(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> Any:
-        return self._ask_first(request, queryset, "Retry") or super().retry(request, queryset)
+        return self._hurry(request, queryset, models.Q(state=State.FAILED), "Retry", super().retry)
 
-    def _ask_first(self, request: HttpRequest, chosen: models.QuerySet[Transition], button: str) -> Any:
-        """Chores change no journal, and need no question."""
-        timers = list_timers(actor=actor_of(request)).filter(pk__in=chosen)
-        listed = [
-            f"{action} {name} in {region}"
-            for action, name, region in timers.values_list(KT("arguments__action"), "group", "region")
-        ]
-        question = f"Run {counted(len(listed), 'timer')} now?"
-        detail = "Each acts at once. For a removal, that ends the grace in which it could be called off."
-        if listed and (asking := Page(request, DASHBOARD).ask(question, button, detail, listed=listed)):
-            return asking
-        self._record(request, button.lower().replace(" ", "_"), chosen)
+    def _hurry(
+        self,
+        request: HttpRequest,
+        chosen: models.QuerySet[Transition],
+        fits: models.Q,
+        button: str,
+        inherited: Callable[..., None],
+    ) -> HttpResponse | None:
+        """Timers go as they do on Upcoming. The other rows change no journal, and need no question."""
+        actor = actor_of(request)
+        timers: list[Any] = list(list_timers(actor=actor).filter(fits, pk__in=chosen))
+        if timers:
+            listed = [f"{timer} in {timer.region}" for timer in timers]
+            question = f"Run {counted(len(timers), 'timer')} now?"
+            detail = "Each acts at once. For a removal, that ends the grace in which it could be called off."
+            if asking := Page(request, DASHBOARD).ask(question, button, detail, listed=listed):
+                return asking
+        others = chosen.exclude(id__any_of=[timer.pk for timer in timers])
+        self._record(request, inherited.__name__, others.filter(fits))
+        inherited(request, others)
+        if count := run_now(timers, actor=actor):
+            self.message_user(request, f"Made {counted(count, 'timer')} due now.", messages.SUCCESS)
         return None
 
     def _record(self, request: HttpRequest, verb: str, chosen: models.QuerySet[Transition]) -> None:
@@ -167,10 +177,11 @@ class TransitionAdmin(lifecycle_admin.TransitionAdmin):
 
     def cancel_transitions(self, request: HttpRequest, queryset: models.QuerySet[Transition]) -> None:
         """Deleting the row alone would leave a journal deleting for ever, or an operation half done."""
-        self._record(request, "cancel", queryset)
         actor = actor_of(request)
         timers: list[Any] = list(list_timers(actor=actor).filter(pk__in=queryset))
-        super().cancel_transitions(request, queryset.exclude(id__any_of=[timer.pk for timer in timers]))
+        others = queryset.exclude(id__any_of=[timer.pk for timer in timers])
+        self._record(request, "cancel", others)
+        super().cancel_transitions(request, others)
         try:
             if count := cancel_timers(timers, actor=actor):
                 self.message_user(request, f"Cancelled {counted(count, 'timer')}.", messages.SUCCESS)

@@ -22,7 +22,7 @@ class _Tokens(PasswordResetTokenGenerator):
 
     key_salt = "almanac.sign-in-link"
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         return f"{user.pk}/{user.last_login}/{timestamp}"  # to the microsecond, which Django's own drops
 
 

@@ -26,6 +26,7 @@ def announce(
     journals: Iterable[str] | None = None,
     operation_id: int | None = None,
     selector: str | None = None,
+    scopes: str = "",
     page: str = "",
     page_id: int | None = None,
 ) -> None:
@@ -33,8 +34,8 @@ def announce(
 
     A minute's announcements with one event, summary and page become one message for each route, which adds
     the names and the number of that route's journals. So the summary must name no journal.
-    The journals are named, or are an operation's, or match a selector; with none of these, every route of
-    the region is concerned. `page` is the admin's name for the page to link to, such as `upcoming`.
+    The journals are named, or are an operation's, or match a selector within an author's `scopes`. With none
+    of these, every route of the region is concerned. `page` is the admin's name for the page to link to.
     """
     if not is_wanted(event, region):
         return
@@ -45,6 +46,7 @@ def announce(
         "page_id": page_id,
         "operation": operation_id,
         "selector": selector,
+        "scopes": scopes,
     }
     parts: list[list[str] | None] = [None]
     if journals is not None:

@@ -1,9 +1,11 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
 
-def mark_removed_authors(apps, _):
+def mark_removed_authors(apps: Any, _: object) -> None:
     """Users who were removed before their names were remembered."""
     timers = apps.get_model("lifecycle", "Transition").objects.filter(scheduler="journals")
     authors = set(timers.values_list("arguments__actor", flat=True).distinct())

@@ -2,8 +2,6 @@
 
 from django.db import models
 
-from journals.models import route  # noqa: F401
-
 
 class AuditEntry(models.Model):
     """One change to something that is no journal. It names what it is about, and so outlives it."""

@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.urls import reverse
 
-from journals.access.actors import Actor
 from journals.access.authors import stand_in
 from journals.catalog.planning import chunks, stored_journals
 from journals.catalog.reads import select
@@ -43,16 +42,18 @@ def digest(region: Region, announcements: Sequence[dict[str, Any]]) -> None:
 
 def _journals(region: Region, announcements: list[dict[str, Any]]) -> list[str] | None:
     """None if they are about the region as a whole."""
-    operations, selectors = (
-        {each[key] for each in announcements} - {None} for key in ("operation", "selector")
-    )
+    operations = {each["operation"] for each in announcements} - {None}
+    selections = {
+        (each["selector"], each["scopes"]) for each in announcements if each["selector"] is not None
+    }
     names = {name for each in announcements for name in each["journals"] or ()}
-    if not (names or operations or selectors):
+    if not (names or operations or selections):
         return None
     names.update(Outcome.objects.filter(operation__in=operations).values_list("journal", flat=True))
-    for text in selectors:
-        matching = select(region, parse_selector(text), actor=Actor.unlimited("digest"))
-        names.update(matching.values_list("name", flat=True))
+    for text, scopes in selections:
+        names.update(
+            select(region, parse_selector(text), actor=stand_in("", scopes)).values_list("name", flat=True)
+        )
     return list(names)
 
 
@@ -82,7 +83,8 @@ def _labelled(region: Region, names: list[str]) -> Iterator[tuple[str, Labels]]:
         gone = DeletedJournal.objects.filter(
             region=region, name__any_of=[name for name in some if name not in stored]
         )
-        yield from ((journal.name, journal.labels) for journal in (*stored.values(), *gone))
+        yield from ((name, journal.labels) for name, journal in stored.items())
+        yield from ((journal.name, journal.labels) for journal in gone)
 
 
 def _post(region: Region, topic: Topic, channel: str, names: list[str]) -> None:

@@ -44,7 +44,9 @@ def export(shell: Shell) -> None:
 def _search(shell: Shell) -> Any:
     refuse_empty(shell, *_FILTERS)
     given = {name: value for name in _FILTERS if (value := getattr(shell, name))}
-    times = {name: parse_time(given[name], name) for name in ("since", "until") if name in given}
+    times: dict[str, Any] = {
+        name: parse_time(given[name], name) for name in ("since", "until") if name in given
+    }
     return audit.search(actor=shell.actor, **given | times)
 
 

@@ -124,8 +124,8 @@ def unlock(shell: Shell) -> None:
 def _print_work(shell: Shell, work: leavers.Work) -> None:
     if work.standing:
         shell.out.write(f"{work.name} {work.standing}.")
-    rows = [(p.region, f"policy {p}", p.action, p.status) for p in work.policies]
-    rows += [(o.region, str(o), o.action, o.state) for o in work.operations]
+    rows = [(p.region.name, f"policy {p}", p.action, p.status) for p in work.policies]
+    rows += [(o.region.name, str(o), o.action, o.state) for o in work.operations]
     rows += [(t.region, f"timers: {t.journals:,}", t.action, f"{t.overdue:,} overdue") for t in work.timers]
     if rows:
         print_table(shell, "REGION WORK ACTION STATE", rows)

@@ -6,7 +6,6 @@ from journals.actions import notices, webhooks
 from journals.catalog import events
 from journals.clock import chores
 from journals.notifications import channels, digests
-from journals.worker import leavers  # noqa: F401
 from journals.worker.routing import region_of
 from lifecycle.scheduler import Transition
 

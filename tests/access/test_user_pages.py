@@ -104,7 +104,7 @@ def test_the_scheduler_page_asks_before_it_runs_a_timer(region, timeline, admini
     assert state(name) == "active"
     agree(administrator, *request)
     timeline.settle()
-    assert (state(name), recorded("scheduler")) == ("deleting", [("admin", "scheduler.run_now", "1 row")])
+    assert (state(name), recorded("timer")) == ("deleting", [("admin", "timer.run_now", name)])
 
 
 @pytest.mark.parametrize("way", ["admin", "rest", "shell"])

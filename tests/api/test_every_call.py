@@ -27,12 +27,15 @@ def test_every_call_has_a_case():
 
 def test_a_call_needs_its_role_and_no_more(world):
     for name, case in CASES.items():
-        request, rank = world.request(name, "rival"), ROLES.index(case.role)
-        if rank:
-            assert world.users[ROLES[rank - 1]].refusal(*request)["status"] == 403, name
-        with undone():
-            response = world.users[case.role].send(*request)
-            assert 200 <= response.status_code < 300, (name, response.text)
+        for role in ROLES:
+            with undone():
+                response = world.users[role].send(*world.request(name, "rival"))
+            if ROLES.index(role) < ROLES.index(case.role):
+                assert response.status_code == 403, (name, role)
+            elif (name, role) == ("revoke_token", "operator"):  # the token is the viewer's
+                assert response.status_code == 404
+            else:
+                assert 200 <= response.status_code < 300, (name, role, response.getvalue())
 
 
 @pytest.mark.parametrize(
