@@ -129,6 +129,7 @@ class PolicyMatch(models.Model):
         indexes = [
             models.Index(fields=["policy", "journal"], name="match_by_policy"),
             models.Index(fields=["due_at"], condition=models.Q(state="armed"), name="match_armed"),
+            models.Index(fields=["policy"], condition=models.Q(state="paused"), name="match_paused"),
             models.Index(fields=["recheck_at"], condition=models.Q(state="waiting"), name="match_waiting"),
             models.Index(
                 fields=["policy", "journal"], condition=models.Q(state="refused"), name="match_refused"

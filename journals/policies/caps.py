@@ -1,19 +1,34 @@
 """A policy that is about to destroy too much pauses itself. Everything here needs the region's lock."""
 
+from collections.abc import Sequence
+
 from journals import clock
+from journals.clock import scheduler
 from journals.models import Policy
 from journals.models.policy import PauseCause
 from journals.policies.pausing import pause
-from journals.policies.standings import Standing, having
+from journals.policies.standings import due_parts
 
 
 def due_now(policy: Policy) -> int:
-    return policy.matches.filter(having(Standing.DUE)).count()
+    """Counted apart, so that each part has its index."""
+    return sum(policy.matches.filter(part).count() for part in due_parts())
 
 
-def check_deletions(policy: Policy, count: int) -> None:
-    """Pause it unless it may begin `count` deletions. All that are due count, so a mistake deletes none."""
-    due, recent = max(count, due_now(policy)), _spent(policy)
+def _hurried(policy: Policy, but: Sequence[str]) -> int:
+    """Timers that an operator has brought forward."""
+    now = clock.now()
+    due = scheduler.transitions.outstanding().filter(region=policy.region.name, due_at__lte=now)
+    own = due.filter(arguments__policy=policy.pk, arguments__action=policy.action)
+    return own.filter(arguments__due__gt=now.timestamp()).exclude(group__in=but).count()
+
+
+def check_deletions(policy: Policy, early: Sequence[str] = ()) -> None:
+    """Pause it unless it may begin all the deletions that are due, so that a mistake deletes none.
+
+    `early` are journals in hand whose timers were hurried.
+    """
+    due, recent = due_now(policy) + len(early) + _hurried(policy, early), _spent(policy)
     policy.allowance = min(policy.allowance, due)
     policy.save(update_fields=["allowance"])
     if due > policy.allowance and recent + due - policy.allowance > policy.cap:

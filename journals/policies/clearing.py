@@ -59,7 +59,7 @@ def clear(region: Region, order: Order, run: Run) -> Clearance:
     if order.action == REMOVE:
         return _clear_removals(look, order)
     names = _still_armed(look, run)
-    obstacles = _obstacles(look.planner, names)
+    obstacles = _obstacles(look, names)
     return Clearance(look.planner.order, _pins(look, [name for name in names if name not in obstacles]), {})
 
 
@@ -74,7 +74,7 @@ def clear_batch(region: Region, order: Order, pins: Pins) -> dict[str, Verdict]:
             reasons[name] = f"waits: {match.reason}"
         elif match.state == MatchState.CANCELLED:
             reasons[name] = "is exempt"
-    reasons |= {name: f"waits: {reason}" for name, reason in _obstacles(look.planner, names).items()}
+    reasons |= {name: f"waits: {reason}" for name, reason in _obstacles(look, names).items()}
     return {name: skipped(reason) for name, reason in reasons.items()}
 
 
@@ -142,7 +142,7 @@ def _due_in_a_run(look: _Look, order: Order) -> list[str]:
     policy = look.planner.policy
     if not policy.cron or (policy.action, policy.update) != (order.action, order.update):
         return []
-    states = MatchState.ARMED, MatchState.REFUSED, MatchState.PAUSED
+    states = MatchState.ARMED, MatchState.PAUSED
     return [name for name, (match, _) in look.matches.items() if match.state in states and match.is_due()]
 
 
@@ -151,9 +151,9 @@ def _pins(look: _Look, names: Sequence[str]) -> Pins:
     return {journal.name: Pin(journal.create_revision, journal.mod_revision) for journal in journals}
 
 
-def _obstacles(planner: Planner, names: list[str]) -> dict[str, str]:
+def _obstacles(look: _Look, names: list[str]) -> dict[str, str]:
     """Why it may not yet act on some of the journals that are due. It remembers to come back to them."""
-    policy, obstacles = planner.policy, {}
+    planner, policy, obstacles = look.planner, look.planner.policy, {}
     if policy.deletes or policy.prunes:
         # Their timers go, since a timer that waited would keep the hold's from its turn.
         obstacles, recheck_at = holds_to_come(planner.region, names), clock.now() + WAIT_FOR_HOLD
@@ -165,7 +165,7 @@ def _obstacles(planner: Planner, names: list[str]) -> dict[str, str]:
         return obstacles
     check_author(policy, names)
     if policy.deletes and not policy.paused_reason:
-        caps.check_deletions(policy, len(names))
+        caps.check_deletions(policy, [name for name in names if not look.matches[name][0].is_due()])
     if policy.paused_reason:
         mark(policy.pk, names, MatchState.PAUSED)
         plan_run(policy, clock.now())  # for the rest of a run, once it is resumed

@@ -26,7 +26,15 @@ def pause(policy: Policy, cause: PauseCause, reason: str) -> None:
     logger.warning("policy.paused", extra={"policy": policy.name, "reason": reason})
     audit.record("almanac", "policy.pause", policy, region=region, after={"reason": reason})
     webhooks.notify("policy.paused", region, policy=policy.name, reason=reason)
-    announce(Event.POLICY_PAUSED, region, summary, selector=policy.selector, page=PAGE, page_id=policy.pk)
+    announce(
+        Event.POLICY_PAUSED,
+        region,
+        summary,
+        selector=policy.selector,
+        scopes=policy.scopes,
+        page=PAGE,
+        page_id=policy.pk,
+    )
 
 
 def check_author(policy: Policy, names: Iterable[str]) -> None:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from journals import clock
 from journals.clock import scheduler
 from journals.models import MatchState, Policy
 from journals.policies import caps
@@ -19,14 +18,16 @@ def journals_of_run(policy: Policy) -> QuerySet[Any, Any] | None:
     """
     if not (policy.enabled and policy.cron) or policy.paused_reason:
         return None
-    due = policy.matches.filter(having(Standing.DUE) | Q(state=MatchState.REFUSED, due_at__lte=clock.now()))
+    # Each run tries again what was refused.
+    policy.matches.filter(state=MatchState.REFUSED).update(state=MatchState.ARMED, reason="", at=None)
+    due = policy.matches.filter(having(Standing.DUE))
     if policy.prunes:  # an earlier run is still trying these, since their store was away
         trying = scheduler.transitions.filter(region=policy.region.name, arguments__policy=policy.pk)
         due = due.exclude(journal__any_of=list(trying.values_list("group", flat=True)))
-    count = due.count()
-    if count and policy.deletes:
-        caps.check_deletions(policy, count)
+    is_any = due.exists()
+    if is_any and policy.deletes:
+        caps.check_deletions(policy)
     if policy.paused_reason:
         return None
     plan_run(policy)
-    return due.values_list("journal", "create_revision") if count else None
+    return due.values_list("journal", "create_revision") if is_any else None

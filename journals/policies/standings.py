@@ -21,9 +21,13 @@ class Standing(StrEnum):
     EXEMPT = "exempt"
 
 
+def due_parts() -> list[Q]:
+    return [Q(state=MatchState.PAUSED), Q(state=MatchState.ARMED, due_at__lte=clock.now())]
+
+
 def having(standing: Standing) -> Q:
     if standing == Standing.DUE:
-        return Q(state=MatchState.PAUSED) | Q(state=MatchState.ARMED, due_at__lte=clock.now())
+        return Q(*due_parts(), _connector=Q.OR)
     return Q(state=MatchState.CANCELLED if standing == Standing.EXEMPT else standing.value)
 
 

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from journals.actions.timers import FIRE
 from journals.catalog.history import restore
 from journals.catalog.regions import add_region, remove_region
 from journals.clock import chores, scheduler
@@ -392,3 +394,16 @@ def test_a_refused_action_shows_in_explain(region, timeline):
     timeline.settle()
     obstacles = [step.obstacle for step in explain(region, NAME, actor=TESTER)]
     assert obstacles == ["refused: is being deleted; cancel that first", ""]
+
+
+def test_the_cap_counts_all_hurried_timers_and_one_resume_agrees_to_them_all(region, timeline, monkeypatch):
+    monkeypatch.setitem(scheduler.queue.handlers, FIRE, replace(scheduler.queue.handlers[FIRE], batch=3))
+    add_tenant(region, "acme", 10)
+    policy = add_policy(region, selector="tenant=acme", action="delete", after="9d", cap=4)
+    timeline.settle()
+    run_now(list_timers(actor=TESTER), actor=TESTER)
+    timeline.settle()
+    assert states("acme") == {"active"}
+    resume_policy(policy, actor=TESTER)
+    timeline.settle()
+    assert (states("acme"), Policy.objects.get().status) == ({"deleting"}, "enabled")
