@@ -5,6 +5,7 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 
 from journals import clock
+from journals.catalog.documents import utc_text
 from journals.errors import Refused
 from journals.models import DELETIONS, Action, Region
 from journals.spec.conditions import Conditions, parse_conditions
@@ -75,7 +76,7 @@ def parse_time(value: datetime | str, field: str = "at") -> datetime:
 
 
 def time_text(moment: datetime) -> str:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return utc_text(moment)
 
 
 def parse_when(after: object, at: datetime | str | None) -> tuple[timedelta | None, datetime | None]:

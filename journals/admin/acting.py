@@ -141,7 +141,7 @@ def _schedule(
         # A hold must not be put off by an edit, or by a broker that suspends the journal.
         ask = partial(ask, expected_revision=None if action == Action.HOLD else revision)
         preview, label = ask(preview=True), Action(action).label
-        needs_asking = preview.warnings and page.region.is_linked and not preview.sample[0].problem
+        needs_asking = preview.warnings and page.region.is_linked
         if needs_asking and (question := page.ask(f"{label} {target['journal']}?", label, *preview.warnings)):
             return question
         answer = ask()

@@ -131,4 +131,5 @@ def _announce(request: Approval, event: Event, summary: str) -> None:
         else None,
         page="journals_approval_change",
         page_id=request.pk,
+        scopes=request.scopes,
     )

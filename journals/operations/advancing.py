@@ -53,10 +53,17 @@ def obstacle(operation: Operation) -> str:
         return f"{request} is waiting for a second person's approval, since {request.because}"
     if operation.state != OperationState.RUNNING:
         has_timers = operation.is_deleting or Result.SCHEDULED in operation.counts
-        return pause_of(operation.region.name) if has_timers else ""
+        return (pause_of(operation.region.name) or _failure_of_a_timer(operation)) if has_timers else ""
     if not (step := scheduler.transitions.filter(key=key_of(operation)).first()):
         return ""
     return pause_of(step.region) or (step.error.partition("\n")[0] if step.state == State.PENDING else "")
+
+
+def _failure_of_a_timer(operation: Operation) -> str:
+    """Such as one that is paused because its author has left."""
+    failed = scheduler.transitions.failed().filter(arguments__operation=operation.pk)
+    error = failed.values_list("error", flat=True).first()
+    return f"a timer has stopped: {error.splitlines()[0].removeprefix(PAUSED)}" if error else ""
 
 
 def pause_of(lane: str) -> str:

@@ -71,6 +71,7 @@ def test_the_preview_of_an_update_shows_what_it_sets(operator):
     update = "labels.tenant: null\nfragment.retention: 30d"
     preview = act(operator, "prefix=acme/", all="on", action="update", update=update)
     assert "labels.tenant: (removed)" in preview.text and "<ins>30d</ins>" in preview.text
+    assert "720h" not in preview.text
 
 
 def test_a_bad_delay_keeps_its_form(operator):

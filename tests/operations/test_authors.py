@@ -49,3 +49,12 @@ def test_a_leavers_hold_is_still_placed(region, timeline, names, bob):
     edit_user(bob, active=False, actor=TESTER)
     timeline.settle()
     assert all(stored(name).is_held for name in names)
+
+
+def test_an_operation_says_that_its_timers_paused(region, timeline, names, bob):
+    deletion = act(region, "delete", selector="tenant=acme", after="1h", actor=actor_for(bob)).operation
+    timeline.settle()
+    edit_user(bob, active=False, actor=TESTER)
+    timeline.advance("2h")
+    assert (counts(deletion), state(names[0])) == ({"scheduled": 6}, "active")
+    assert "its author bob is deactivated" in operations.obstacle(deletion)

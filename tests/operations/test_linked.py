@@ -1,6 +1,7 @@
 """Previews, outcomes and undos where journals have content and users."""
 
 import pytest
+from django.core.management import call_command
 
 from journals import operations
 from journals.access.actors import Actor
@@ -12,6 +13,8 @@ from journals.errors import Refused
 from journals.models.approval import Approval
 from journals.models.usage import Consumer
 from journals.spec.errors import MissingConsent
+from tests.admin.conftest import JOURNALS, signed_in
+from tests.api.client import Api
 from tests.support.acting import act, counts, state, states
 from tests.support.gazette import SOURCE_LABELS
 from tests.support.journals import TESTER, put, remove
@@ -177,3 +180,24 @@ def test_a_write_to_a_cluster_waits_for_approval(eu, gazette, settle, names):
     remove(eu.region, *names)
     settle(lambda: not eu.specs())
     assert gazette.specs() == {}
+
+
+@pytest.mark.parametrize("interface", ["shell", "rest", "admin"])
+def test_each_interface_can_end_a_wait_for_a_store(fake, eu, gazette, settle, names, interface):
+    with gazette.store_down():
+        gazette.append(names[0], LINE)
+        act(eu.region, "delete", names[0], grace="0s")
+        settle()
+        assert state(names[0]) == "deleting"
+        if interface == "shell":
+            call_command("journals", "schedule", names[0], "delete", "--discard-unstored", "--region", "eu")
+        elif interface == "rest":
+            body = {"journal": names[0], "action": "delete", "discard_unstored": True}
+            Api("ada", "operator").post("/api/v1/regions/eu/transitions/", body)
+        else:
+            client, address = signed_in("operator"), f"{JOURNALS}action/?region=eu&journal={names[0]}"
+            question = client.post(address, {"go": "", "action": "delete", "discard_unstored": "on"})
+            assert "cannot be restored" in question.text
+            client.post(address, dict(question.context["fields"]))
+        settle()
+        assert names[0] not in gazette.specs()
