@@ -14,7 +14,8 @@ from journals.access.users import add_user, edit_user, find_user
 from journals.control import leavers
 from journals.shell.api_token import print_tokens
 from journals.shell.command import Shell, Subcommands
-from journals.shell.printing import print_table
+from journals.shell.options import add_output
+from journals.shell.printing import print_records, print_table
 
 
 def register(subcommands: Subcommands) -> None:
@@ -32,6 +33,7 @@ def register(subcommands: Subcommands) -> None:
     regions.add_argument("--all-regions", action="store_true")
 
     subcommands.add("list", list_users, region=False)
+    add_output(subcommands.add("authors", list_authors, region=False))
 
     def about_one(name: str, run: Callable[[Shell], None]) -> CommandParser:
         parser = subcommands.add(name, run, region=False)
@@ -72,6 +74,13 @@ def list_users(shell: Shell) -> None:
     locked = {lockout.user for lockout in list_lockouts(actor=shell.actor)}
     for user in User.objects.order_by("username"):
         shell.out.write(_describe(user, is_locked_out=user.username in locked))
+
+
+def list_authors(shell: Shell) -> None:
+    """Print who has policies, running operations or timers. Those who have left come first."""
+    print_records(
+        shell, "NAME STANDING POLICIES OPERATIONS TIMERS", leavers.authors_with_work(actor=shell.actor)
+    )
 
 
 def show(shell: Shell) -> None:

@@ -2,12 +2,13 @@ import json
 
 import pytest
 from django.contrib.auth.models import Group
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 
 from journals.access import audit
 from journals.access.users import add_user, find_user
 from journals.errors import NotFound
 from journals.models.audit import AuditEntry
+from journals.shell.accounts import ChangePassword, CreateSuperuser
 from tests.access.conftest import recorded, shell
 from tests.admin.conftest import text_of
 from tests.api.client import SHELL, Api
@@ -36,6 +37,14 @@ def test_a_change_is_recorded_alike_from_each_interface(administrator):
         ["operator"],
         ["admin"],
     )
+
+
+def test_djangos_own_commands_are_recorded(db, monkeypatch):
+    monkeypatch.setattr("getpass.getpass", lambda **_: PASSWORD)
+    call_command(CreateSuperuser(), "--noinput", "--username=root", "--email=")
+    call_command(ChangePassword(), "root")
+    assert [entry[1:] for entry in recorded("user")] == [("user.add", "root"), ("user.edit", "root")]
+    assert last().after == {"superuser": True, "password": "new"}
 
 
 def test_what_goes_with_a_group_is_recorded_too(db):

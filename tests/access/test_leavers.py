@@ -155,6 +155,7 @@ def test_deactivating_shows_the_work_and_the_tokens_first(region, timeline, admi
     assert find_user("bob").is_active
     assert "bob is deactivated" in text_of(agree(administrator, address))
     assert "bob is deactivated" in text_of(signed_in("operator").get(f"{JOURNALS}authors/"))
+    assert shell("users", "authors").splitlines()[1].split() == ["bob", "is", "deactivated", "1", "0", "1"]
     assert token.token_key not in administrator.get(f"{JOURNALS}tokens/").text
 
 
