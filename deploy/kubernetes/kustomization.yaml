@@ -3,7 +3,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [migrate.yaml, roles.yaml, services.yaml]
 images:
-  - {name: almanac, newName: almanac, newTag: 0.1.0}
+  - {name: almanac, newName: almanac, newTag: 0.2.0}
 patches:
   - {path: every-pod.yaml, target: {kind: Deployment|Job}}
   - {path: every-role.yaml, target: {kind: Deployment}}

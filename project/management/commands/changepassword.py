@@ -1,0 +1,1 @@
+from journals.shell.accounts import ChangePassword as Command  # noqa: F401

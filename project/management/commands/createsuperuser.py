@@ -1,0 +1,1 @@
+from journals.shell.accounts import CreateSuperuser as Command  # noqa: F401
