@@ -1,10 +1,15 @@
 """Writes a batch's lines of a receipt: what is about to go, and afterwards what has gone."""
 
+import json
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from operator import attrgetter
 from typing import Any
 
+from django.db import connection, transaction
+
 from journals import clock
+from journals.catalog.rows import insert_rows
 from journals.content.inventory import Inventory
 from journals.content.removal import Removed
 from journals.models import Region
@@ -15,8 +20,7 @@ ONE_RUN = timedelta(hours=1)
 # A note that starts so is never replaced, since it can only be learned before the files go.
 OLD_VERSIONS = "old versions"
 
-_KEY = ("receipt", "journal")
-_FIGURES = [field.name for field in ReceiptLine._meta.fields if field.name not in ("id", *_KEY)]
+_COLUMNS = [field.attname for field in ReceiptLine._meta.fields if not field.primary_key]
 
 
 def open_receipt(region: Region, operation_id: int | None, **fields: Any) -> Receipt:
@@ -102,18 +106,25 @@ class Ledger:
         return name in self._lines and bool(self._lines[name].fragments)
 
     def save(self) -> None:
-        lines, self._changed = list(self._changed.values()), {}
-        for line in lines:
-            line.pk = None
-        ReceiptLine.objects.bulk_create(
-            lines, update_conflicts=True, unique_fields=_KEY, update_fields=_FIGURES
-        )
-        Receipt.objects.filter(pk=self._receipt.pk).update(updated_at=clock.now())
+        changed, self._changed = self._changed, {}
+        rows = [
+            [json.dumps(value) if isinstance(value, list) else value for value in attrgetter(*_COLUMNS)(line)]
+            for line in changed.values()
+        ]
+        with transaction.atomic():
+            # First, so that its row's lock makes workers that share the receipt take turns.
+            Receipt.objects.filter(pk=self._receipt.pk).update(updated_at=clock.now())
+            for receipt in {receipt for receipt, _ in changed}:
+                names = [name for each, name in changed if each == receipt]
+                ReceiptLine.objects.filter(receipt=receipt, journal__any_of=names)._raw_delete(
+                    connection.alias
+                )
+            insert_rows(ReceiptLine, ", ".join(_COLUMNS), rows)
 
     def _line(self, name: str) -> ReceiptLine:
         if name not in self._lines:
             self._lines[name] = ReceiptLine(
-                receipt=self._receipt, journal=name, create_revision=self._created[name]
+                receipt_id=self._receipt.pk, journal=name, create_revision=self._created[name]
             )
         self._changed[self._receipt.pk, name] = self._lines[name]
         return self._lines[name]

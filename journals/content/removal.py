@@ -19,6 +19,8 @@ from journals.stores.locations import Access
 WAVES = 32
 FILES_IN_A_WAVE = 8000
 FILES_IN_A_REQUEST = 1000
+# A store works through a request's files in turn, so a wave is spread over requests of at least this many.
+SMALL_REQUEST = 50
 REQUESTS_AT_ONCE = 8
 
 # Given the journals that have more to lose, says which must stop. Called before each wave.
@@ -85,9 +87,10 @@ def _requests(wave: Request) -> Iterator[tuple[int, Request]]:
         by_store[fragments[0].store][name] = fragments
     for store, journals in by_store.items():
         request: Request = {}
-        size = 0
+        size, share = 0, math.ceil(sum(map(len, journals.values())) / REQUESTS_AT_ONCE)
+        most = min(max(share, SMALL_REQUEST), FILES_IN_A_REQUEST)
         for name, fragments in journals.items():
-            if size + len(fragments) > FILES_IN_A_REQUEST:
+            if request and size + len(fragments) > most:
                 yield store, request
                 request, size = {}, 0
             request[name] = fragments

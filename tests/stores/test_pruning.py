@@ -68,7 +68,8 @@ def test_journals_that_must_keep_everything_are_skipped(region, disk):
     negative = disk.journal("team/negative")
     negative.fragment.retention.seconds = -60
     log = disk.journal("team/log", pairs=[("content-type", RECOVERY_LOG)])
-    put(region, disk.journal("team/unset", None), negative, log, disk.journal("team/held"))
+    put(region, negative, rewrite_unchanged=True)  # as gRPC takes it
+    put(region, disk.journal("team/unset", None), log, disk.journal("team/held"))
     put(region, disk.journal("team/pending"), pending=True)
     schedule(region, "hold", actor=TESTER, journal="team/held")
     kept = {path for name in prune(region) for path in disk.plant(name, 0, 10, 20)}
