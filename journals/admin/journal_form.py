@@ -30,8 +30,8 @@ _FRAGMENT = ("length", "compression_codec", "stores", *_DURATIONS, "path_postfix
 _FLAGS = [
     ("NOT_SPECIFIED", "Read and write"),
     ("O_RDWR", "Read and write (O_RDWR)"),
-    ("O_RDONLY", "Read only (O_RDONLY)"),
-    ("O_WRONLY", "Write only (O_WRONLY)"),
+    ("O_RDONLY", "Read only"),
+    ("O_WRONLY", "Write only"),
 ]
 
 

@@ -94,16 +94,10 @@ def sidebar(request: Any) -> list[dict[str, Any]]:
     """For Unfold's SIDEBAR["navigation"] setting."""
     actor = actor_of(request)
     current, region = getattr(request, "place", (None, request.COOKIES.get(REGION_COOKIE)))
-
     reaches_all = actor.reaches_all_of(Region(name=str(region or DEFAULT_REGION)))
 
     def is_offered(section: Section) -> bool:
-        if section.whole_region and not reaches_all:
-            return False
-        try:
-            return actor.has_role(section.role) and bool(address(section.route))
-        except NoReverseMatch:
-            return False
+        return actor.has_role(section.role) and (reaches_all or not section.whole_region)
 
     def item(section: Section) -> dict[str, Any]:
         link = address(section.route, region=region)

@@ -5,7 +5,7 @@ from tests.support.journals import TESTER
 
 
 def test_a_notification_that_cannot_be_sent_needs_attention(region, operator, settings):
-    settings.ALMANAC_CHANNELS = {"ops": "json://127.0.0.1:1/"}
+    settings.ALMANAC_CHANNELS = {"ops": "never-sent://"}
     add_route(region, "shop", actor=TESTER, selector="team=shop", channel="ops")
     assert "All is well" in operator.get("/admin/").text
     settings.ALMANAC_CHANNELS = {}

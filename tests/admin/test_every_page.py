@@ -12,8 +12,14 @@ from journals.access.actors import Actor
 from journals.access.users import actor_for
 from journals.admin.paging import PAGE_SIZE
 from journals.admin.routes import ROUTES
+from journals.catalog.approvals import set_threshold
+from journals.content.registry import add_store
+from journals.control.cancelling import cancel
 from journals.control.scheduling import schedule
+from journals.control.standards.managing import save_standard
 from journals.models import Change, Journal, Operation, Policy, Region, Selector
+from journals.models.route import Event
+from journals.notifications.routes import add_route
 from journals.policies import save_policy
 from journals.policies.selectors import save_selector
 from tests.admin.conftest import JOURNALS, signed_in, text_of
@@ -21,6 +27,7 @@ from tests.admin.crawling import crawl
 from tests.support.journals import put, remove, spec
 
 MARKUP = "<script>alert(1)</script>"
+QUIET_EVENT = Event.DELETION_WAITING
 OWNER = Actor.unlimited(MARKUP)
 ADMINS_ONLY = ["auth/user", "auth/group", "journals/grant", "lifecycle/transition"]
 
@@ -45,8 +52,32 @@ def fill(region, timeline, folder="secret", count=3, actor=OWNER, team=None):
 
 
 @pytest.fixture
-def addresses(region, timeline):
+def furnish(region, timeline, settings, tmp_path):
+    """What a region has one of, and what only happens to journals later on."""
+
+    def add(folder):
+        selector, name = f"{folder}-label=x", f"{folder}/part-0"
+        settings.ALMANAC_CHANNELS = {"ops": "never-sent://"}
+        add_route(
+            region, f"{folder} route", actor=OWNER, selector=selector, channel="ops", events=[QUIET_EVENT]
+        )
+        standard = {"name": f"{folder} standard", "selector": selector, "require": "replication>=3"}
+        save_standard(region, standard, actor=OWNER)
+        add_store(region, "file:///", actor=OWNER, root=str(tmp_path))
+        cancel(region, "suspend", actor=OWNER, journal=name, reason=MARKUP)
+        put(region, spec(f"{folder}/held", team=folder))
+        schedule(region, "hold", actor=OWNER, journal=f"{folder}/held", reason=MARKUP)
+        timeline.settle()
+        set_threshold(region, 0, actor=OWNER)
+        schedule(region, "delete", actor=OWNER, selector=selector, reason=MARKUP)
+
+    return add
+
+
+@pytest.fixture
+def addresses(region, timeline, furnish):
     fill(region, timeline)
+    furnish("secret")
     found = []
     for model, routes in ROUTES.items():
         for pattern, _, name in routes:
@@ -82,7 +113,7 @@ def test_a_get_writes_nothing_and_what_people_typed_stays_text(administrator, ad
 def test_a_viewer_changes_nothing(addresses):
     viewer, before = signed_in("viewer"), stored()
     for address in addresses:
-        if "/tokens/" not in address and "/export/" not in address:
+        if not re.search("/tokens/|/export/|journal/import/", address):
             assert viewer.post(address).status_code in (403, 405), address
     assert stored() == before
 
@@ -172,12 +203,13 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(region, timeline, ope
         ("admin", None),
     ],
 )
-def test_whatever_is_offered_works_and_speaks_the_admins_language(role, selector, region, timeline):
+def test_whatever_is_offered_works_and_speaks_the_admins_language(role, selector, region, timeline, furnish):
     client = signed_in(role, selector)
     fill(region, timeline, count=1)
     fill(region, timeline, "open", count=2)
     if role != "viewer":
         fill(region, timeline, "own", 1, actor_for(User.objects.get(username=role)), "open")
+    furnish("open")
     faults = []
     for action, response in crawl(client):
         text = text_of(response)

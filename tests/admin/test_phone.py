@@ -4,19 +4,21 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from journals.models import Journal
 from tests.admin.browser import PHONE, off_screen
 from tests.admin.conftest import signed_in
 from tests.admin.crawling import crawl
-from tests.admin.test_every_page import fill
+from tests.admin.test_every_page import fill, furnish  # noqa: F401
+
+# ruff: noqa: F811
 
 pytestmark = pytest.mark.slow
 
 LONG = "analytics_warehouse_ingestion_pipeline_customer_orders"
 
 
-def test_nothing_is_off_the_screen_or_cut_short(tab, region, timeline):
+def test_nothing_is_off_the_screen_or_cut_short(tab, region, timeline, furnish):
     fill(region, timeline, LONG, count=1, team="long")
+    furnish(LONG)
     administrator = signed_in("admin")
     administrator.post("/admin/journals/journal/tokens/", {"user": "admin", "ttl": "7d"})
     pages = {
@@ -33,5 +35,5 @@ def test_nothing_is_off_the_screen_or_cut_short(tab, region, timeline):
 
     page.goto(pages["admin:journals_journal_change"])
     title = page.get_by_role("heading", level=1)
-    assert Journal.objects.get().name in title.inner_text()
+    assert LONG in title.inner_text()
     assert title.evaluate("it => it.scrollWidth <= it.clientWidth + 1")
