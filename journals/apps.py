@@ -26,7 +26,7 @@ def _create_default_region(using: str, **_: Any) -> None:
 def _create_role_groups(using: str, **_: Any) -> None:
     from django.contrib.auth.models import Group
 
-    from journals.access.users import ROLE_GROUPS
+    from journals.access.rights import ROLE_GROUPS
 
     for name in ROLE_GROUPS:
         Group.objects.using(using).get_or_create(name=name)

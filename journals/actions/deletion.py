@@ -31,7 +31,7 @@ from journals.models.operation import BEING_DELETED
 def delete(region: Region, pins: Pins, order: Order) -> Plan:
     """Call it inside `exclusive`. On a cluster it goes as far as it can without waiting."""
     result = write(region, list(pins), pinned(pins, rule_for(order)), order, partial=True)
-    _join(region, pins, order, result)
+    timers.arm(region, _removal(region, order), join(region, order, result))
     if order.action == Action.ERASE:
         _purge_later(region, pins, order, result)
     if region.is_linked and (begun := result.removals_to_follow):
@@ -90,29 +90,26 @@ def _still_wanted(region: Region, names: Sequence[str], removal: Order) -> dict[
     }
 
 
-def _join(region: Region, pins: Pins, order: Order, result: Plan) -> None:
-    """Each source of a deletion has its own removal, so that one calling it off leaves the others."""
-    if not (
-        begun := [name for name, verdict in result.verdicts.items() if verdict.result == Result.UNCHANGED]
-    ):
-        return
-    removal, due_at = _removal(region, order), clock.now() + (order.grace or timedelta(0))
-    own, deadlines = _still_wanted(region, begun, removal), []
+def join(region: Region, order: Order, result: Plan) -> list[timers.Deadline]:
+    """The order's removals of journals that are being deleted already, which the plan then counts as done.
+
+    Each source of a deletion has its own removal, so that one calling it off leaves the others.
+    """
+    begun = [name for name, verdict in result.verdicts.items() if verdict.result == Result.UNCHANGED]
+    if not begun:
+        return []
+    own, deadlines = _still_wanted(region, begun, _removal(region, order)), []
     for name, journal in stored_journals(region, begun).items():
-        if order.discard_unstored:  # it ends a wait, and puts off no removal
-            soonest = (
-                clock.now()
-                if journal.waiting_since
-                else min(due_at, own[name].due_at)
-                if name in own
-                else due_at
-            )
-            result.verdicts[name] = Verdict(Result.DONE, BEING_DELETED)
-            deadlines.append(timers.Deadline(name, pins[name].create_revision, soonest))
-        elif name not in own:
-            result.verdicts[name] = Verdict(Result.DONE, BEING_DELETED)
-            deadlines.append(timers.Deadline(name, pins[name].create_revision, due_at))
-    timers.arm(region, removal, deadlines)
+        if name in own and not order.discard_unstored:
+            continue
+        due_at = clock.now() + (order.grace or timedelta(0))
+        if order.discard_unstored and journal.waiting_since:
+            due_at = clock.now()
+        elif name in own:
+            due_at = min(due_at, own[name].due_at)
+        deadlines.append(timers.Deadline(name, journal.create_revision, due_at))
+        result.verdicts[name] = Verdict(Result.DONE, BEING_DELETED)
+    return deadlines
 
 
 def deleted_earlier(region: Region, pins: Pins, names: Sequence[str]) -> list[str]:

@@ -15,7 +15,7 @@ from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Plan, Verdict
 from journals.catalog.writing import preview, write
 from journals.errors import CatalogError, Conflict, Forbidden, Unavailable
-from journals.models import PURGE, REMOVE, UNDELETE, Action, Journal, Region, Result
+from journals.models import DELETIONS, PURGE, REMOVE, UNDELETE, Action, Journal, Region, Result
 
 
 def rehearse(region: Region, pins: Pins, order: Order) -> list[Effect]:
@@ -26,6 +26,8 @@ def rehearse(region: Region, pins: Pins, order: Order) -> list[Effect]:
         region, rest, pinned(pins, _would_prune if order.action == Action.PRUNE else rule_for(order)), order
     )
     plan.problems |= refused
+    if order.action in DELETIONS:
+        deletion.join(region, order, plan)
     if order.action == Action.ERASE:
         gone = deletion.deleted_earlier(region, pins, rest)
         plan.verdicts |= dict.fromkeys(

@@ -12,7 +12,7 @@ from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
 
 
-def rule_for(order: Order, *_: object) -> Rule:
+def rule_for(order: Order) -> Rule:
     if order.action == Action.UPDATE:
         apply = updater(order.update)
         return lambda journal: _update(journal, apply)

@@ -80,7 +80,7 @@ def test_undoing_a_delete_leaves_a_later_delete(region, timeline, bulk, undo):
     first = bulk("delete")
     cancel(region, journal=NAME, actor=TESTER)
     act(region, "delete", NAME)
-    assert undo(first) == {"skipped": 1}
+    assert undo(first) == {}  # since its own deletion was cancelled
     timeline.advance("1d")
     assert state(NAME) == "gone"
 
