@@ -140,7 +140,8 @@ def _still_armed(look: _Look, run: Run) -> list[str]:
 def _due_in_a_run(look: _Look, order: Order) -> list[str]:
     """A run goes on with the order that it began with, so it ends if that has been edited."""
     policy = look.planner.policy
-    if not policy.cron or (policy.action, policy.update) != (order.action, order.update):
+    is_same = (policy.action, policy.update) == (order.action, order.update)
+    if not (policy.cron and is_same) or (policy.deletes and policy.grace != order.grace):
         return []
     states = MatchState.ARMED, MatchState.PAUSED
     return [name for name, (match, _) in look.matches.items() if match.state in states and match.is_due()]

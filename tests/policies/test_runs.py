@@ -118,6 +118,16 @@ def test_a_run_leaves_the_rest_once_its_policy_has_changed(region, timeline, nam
     assert runs() == [{"done": 3, "skipped": 4}]
 
 
+def test_a_run_does_not_go_on_with_a_grace_that_has_been_edited(region, timeline, names):
+    policy = add_policy(region, action="delete", grace="0s", **NIGHTLY)
+    timeline.settle()
+    timeline.clock.advance(timedelta(days=1))
+    assert scheduler.run_next() and scheduler.run_next()
+    save_policy(region, {"grace": "7d"}, actor=TESTER, policy=policy)
+    timeline.settle()
+    assert runs() == [{"done": 3, "skipped": 4}]
+
+
 def test_a_calendar_takes_the_place_of_the_journals_timers_and_gives_them_back(region, timeline, names):
     policy = add_policy(region, selector="tenant=acme", action="freeze", after="9d")
     for cron, timers in ("0 3 * * *", 0), (None, 7):
