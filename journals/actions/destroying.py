@@ -13,7 +13,7 @@ from journals.content.inventory import Inventory
 from journals.content.ledger import Ledger, open_receipt
 from journals.content.removal import Removed, remove
 from journals.errors import CatalogError, Refused, Unavailable
-from journals.models import Action, Policy, Region, Result
+from journals.models import Policy, Region, Result
 from journals.models.receipt import Receipt
 from journals.stores.errors import StoreError, Unreachable
 from lifecycle.scheduler import keep_going
@@ -59,8 +59,7 @@ def plan_of(ends: Mapping[str, Halt]) -> Plan:
 
 def open_ledger(region: Region, order: Order, created: Mapping[str, int]) -> Ledger:
     policy = Policy.objects.filter(pk=order.policy_id).first() if order.policy_id else None
-    action = Action.PRUNE if order.action == Action.PRUNE else Action.ERASE
-    fields: dict[str, Any] = order.to_columns(Receipt) | {"action": action.value, "policy": str(policy or "")}
+    fields: dict[str, Any] = order.to_columns(Receipt) | {"policy": str(policy or "")}
     with locked(region):
         return Ledger(open_receipt(region, **fields), created)
 

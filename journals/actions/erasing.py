@@ -128,7 +128,9 @@ def _refusals(region: Region, pins: Pins, order: Order, ahead: bool) -> dict[str
     problems = dict[str, Halt](refusals(region, list(existing)) if ahead else {})
     for name, pin in pins.items():
         journal = existing.get(name) or deleted.get(name)
-        if not journal or journal.create_revision != pin.create_revision:
+        if not journal:
+            problems[name] = skipped("was never served, and so has no content")
+        elif journal.create_revision != pin.create_revision:
             problems[name] = skipped("has been deleted and created again")
         elif order.scopes and not order.actor.reaches(region, name, journal.labels):
             problems[name] = Forbidden(f"not authorized to erase journal {name}")

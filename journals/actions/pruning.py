@@ -17,11 +17,12 @@ from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Plan, Verdict, already, skipped
 from journals.content.inventory import Inventory, find_folders
 from journals.content.listing import Tick
-from journals.content.retention import expired_through, retentions, seconds_of
+from journals.content.retention import expired_through, is_recovery_log, retentions, seconds_of
+from journals.content.shards import shards_of
 from journals.errors import CatalogError, Forbidden, Refused, Unavailable
 from journals.models import Journal, JournalState, Region
+from journals.models.usage import ShardUse
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
 from journals.stores.locations import locate, service_of
 
 # Sent under the region's lock with `region`, `order` and `size`, before that many bytes go.
@@ -29,6 +30,7 @@ from journals.stores.locations import locate, service_of
 removing = Signal()
 
 _NO_RETENTION = skipped("has no retention, and so keeps everything")
+_RECOVERY_LOG = skipped("is a recovery log, whose old fragments its shard may need")
 _NO_STORE = skipped("has no store")
 _NOTHING = already("has nothing to prune")
 
@@ -109,10 +111,13 @@ def surveying(
 
 
 def _exemptions(region: Region, pins: Pins, order: Order, journals: dict[str, Journal]) -> dict[str, Halt]:
+    shards = shards_of(region, list(pins))
+
     def rule(journal: Journal) -> Verdict | None:
         if order.scopes and not order.actor.reaches(region, journal.name, journal.labels):
             raise Forbidden(f"not authorized to prune journal {journal}")
-        return exemption(journal)
+        is_log = any(shard.role == ShardUse.Role.RECOVERY_LOG for shard in shards.get(journal.name, ()))
+        return _RECOVERY_LOG if is_log else exemption(journal)
 
     decide, halts = pinned(pins, rule), dict[str, Halt]()
     for name in pins:
@@ -128,11 +133,11 @@ def exemption(journal: Journal) -> Verdict | None:
     """Why the journal is not pruned, as far as its spec tells."""
     if journal.is_held:
         return HELD
-    if any(name == CONTENT_TYPE and value.lower().startswith(RECOVERY_LOG) for name, value in journal.labels):
-        return skipped("is a recovery log, whose old fragments its shard may need")
+    if is_recovery_log(spec := journal.spec):
+        return _RECOVERY_LOG
     if journal.state == JournalState.PENDING:
         return skipped("is pending")
-    if seconds_of(spec := journal.spec) == math.inf:
+    if seconds_of(spec) == math.inf:
         return _NO_RETENTION
     return None if spec.fragment.stores else _NO_STORE
 

@@ -7,7 +7,9 @@ from rest_framework import serializers
 
 from journals.access.actors import Role
 from journals.api.endpoint import Endpoint, call
+from journals.api.inputs import Strict
 from journals.api.paging import PageQuery, page, page_of
+from journals.content.claims import forget_claims
 from journals.content.orphans import KINDS, REQUEST_SECONDS, find_orphans
 from journals.content.registry import list_stores, remove_store
 from journals.errors import NotFound
@@ -60,6 +62,21 @@ class OneStore(Endpoint):
         remove_store(store, actor=self.actor)
 
 
+class ForgetSerializer(Strict):
+    journal = serializers.CharField()
+
+
+class ForgottenSerializer(serializers.Serializer):
+    folders = serializers.ListField(child=serializers.CharField())
+
+
+class Forget(Endpoint):
+    @call("forget_folders", Role.ADMIN, body=ForgetSerializer, returns=ForgottenSerializer)
+    def post(self) -> Any:
+        """Give up a journal's claim to the folders that it no longer names."""
+        return {"folders": forget_claims(self.region, self.body["journal"], actor=self.actor)}
+
+
 class Orphans(Endpoint):
     @call("list_orphans", Role.OPERATOR, returns=OrphansSerializer)
     def get(self) -> Any:
@@ -70,5 +87,6 @@ class Orphans(Endpoint):
 IN_REGION = [
     path("stores/", Stores.as_view()),
     path("stores/orphans/", Orphans.as_view()),
+    path("stores/forget/", Forget.as_view()),
     path("stores/<int:id>/", OneStore.as_view()),
 ]

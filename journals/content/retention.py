@@ -17,6 +17,7 @@ from journals.content.inventory import Inventory
 from journals.models import Journal, Region
 from journals.models.store import Shortening
 from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
 
 # Time to notice a mistyped retention before it destroys anything.
 DELAY = timedelta(hours=24)
@@ -29,8 +30,16 @@ class Retention(NamedTuple):
 
 
 def seconds_of(spec: JournalSpec) -> float:
+    """Infinite for a recovery log too, so that taking its label away counts as a shortening."""
     retention = spec.fragment.retention
-    return seconds if (seconds := retention.seconds + retention.nanos / 1e9) > 0 else math.inf
+    seconds = retention.seconds + retention.nanos / 1e9
+    return seconds if seconds > 0 and not is_recovery_log(spec) else math.inf
+
+
+def is_recovery_log(spec: JournalSpec) -> bool:
+    return any(
+        each.name == CONTENT_TYPE and RECOVERY_LOG in each.value.lower() for each in spec.labels.labels[:]
+    )
 
 
 @receiver(stored)

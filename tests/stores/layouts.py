@@ -14,7 +14,7 @@ from journals.actions.safeguards import Safeguards
 from journals.content import receipts
 from journals.content.registry import add_store
 from journals.control.scheduling import schedule
-from journals.models import PURGE, Action, Journal
+from journals.models import Action, Journal
 from journals.models.deleted import DeletedJournal
 from journals.models.receipt import Receipt
 from lifecycle.durations import parse_delay
@@ -97,7 +97,7 @@ def prune(region, *names, actor=TESTER, **details):
 def erase(region, *names, actor=TESTER, **details):
     """The last step of an erasure, for journals that have been deleted."""
     deleted = DeletedJournal.objects.filter(region=region, name__in=names)
-    order = Order.by(actor, region, PURGE, **details)
+    order = Order.by(actor, region, Action.ERASE.value, **details)
     return _ends(erasing.erase(region, {each.name: Pin(each.create_revision) for each in deleted}, order))
 
 

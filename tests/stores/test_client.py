@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from journals.stores.client import Bucket
@@ -101,3 +103,33 @@ def test_the_environment_changes_neither_the_endpoint_nor_another_stores_keys(s3
 def test_missing_credentials_are_named(no_cloud_variables, scheme, keys_from, variables):
     with pytest.raises(Unreachable, match=f"set {variables}$"):
         read_credentials(scheme, keys_from)
+
+
+@pytest.mark.parametrize(
+    ("bucket", "settings"),
+    [
+        ("gs://box", {"bucket": "box"}),
+        ("azure://box", {"container_name": "box", "account_name": "named", "credential_type": "access_key"}),
+        (
+            "azure-ad://tenant/account/box",
+            {"container_name": "box", "account_name": "account", "tenant_id": "tenant"},
+        ),
+    ],
+)
+def test_clients_of_the_other_clouds_are_set_up_as_brokers_are(
+    s3, proxy, monkeypatch, tmp_path, bucket, settings
+):
+    """No call is made, and each is pointed at loopback all the same."""
+    key = dict.fromkeys(["client_email", "private_key", "private_key_id"], "")
+    (key_file := tmp_path / "key.json").write_text(
+        json.dumps(key | {"gcs_base_url": proxy.endpoint, "disable_oauth": True})
+    )
+    variables = {
+        "GOOGLE_APPLICATION_CREDENTIALS": str(key_file),
+        **{"AZURE_ACCOUNT_NAME": "named", "AZURE_ACCOUNT_KEY": "a2V5"},
+        **{"AZURE_CLIENT_ID": "client", "AZURE_CLIENT_SECRET": "secret"},
+        **dict.fromkeys(["AZURE_STORAGE_ENDPOINT", "AZURE_STORAGE_AUTHORITY_HOST"], proxy.endpoint),
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert Bucket(Access(bucket))._store.config.items() >= settings.items()

@@ -2,12 +2,13 @@
 
 import pytest
 
-from journals.content import removal
+from journals.content import listing, removal
 from journals.control.pausing import pause_region
 from journals.control.scheduling import schedule
 from journals.stores import client
 from tests.stores.layouts import Cloud, between_waves, prune, receipt
 from tests.support.journals import TESTER, put, remove
+from tests.support.s3 import S3
 
 
 def figures(name):
@@ -108,3 +109,20 @@ def test_a_long_backlog_goes_in_few_requests_oldest_first(region, disk, monkeypa
     prune(region)
     assert [path for request in requests for path in request] == paths[:-1]
     assert len(requests[0]) == 1 and len(requests) <= removal.WAVES + 1
+
+
+@pytest.mark.slow
+def test_a_store_that_goes_away_is_given_a_rest_and_then_finished(region, cloud, timeline, monkeypatch):
+    monkeypatch.setattr(listing, "SLOW_SECONDS", 0)
+    with S3() as server:
+        cloud = Cloud(server)
+        cloud.register(region)
+        put(region, cloud.journal("team/a"))
+        cloud.plant("team/a", 0, 10, 20, 30, 40)
+        between_waves(monkeypatch, server.stop)
+        assert prune(region)["team/a"].startswith("unavailable") and figures("team/a") == (1, 1, 2)
+        assert prune(region)["team/a"].startswith("unavailable")
+        server.start()
+        assert prune(region)["team/a"].startswith("unavailable") and len(cloud.paths()) == 3
+        timeline.advance("30s")
+        assert prune(region) == {"team/a": "done"} and figures("team/a") == (3, 0, 1)

@@ -7,11 +7,15 @@ import os
 
 import pytest
 
+from journals.access.actors import Actor, Role, Scope
+from journals.models.usage import Consumer, ShardUse
 from journals.spec import journal_pb2 as pb
 from journals.spec.labels import HOLD, set_labels
+from journals.spec.selectors import parse_selector
 from journals.stores.fragments import offsets_of
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
 from tests.stores.layouts import Cloud, Disk, erase, outcomes, prune, receipt, start
+from tests.support.journals import put
 from tests.support.servers import wait_until
 
 # ruff: noqa: F811
@@ -134,3 +138,24 @@ def test_a_journal_that_the_cluster_has_again_or_deleted_under_a_hold_is_not_era
     written.create("a/b")
     ends = erase(eu.region, back, held.name)
     assert "exists again" in ends[back] and "is held" in ends[held.name] and written.store.paths() == kept
+
+
+def test_a_limited_authors_url_stays_doubtful_through_the_cluster(fake, gazette, eu, written):
+    name = written.create("a/b")
+    eu.sync()
+    spec = gazette.specs()[name]
+    spec.fragment.stores[0] = "file:///elsewhere/"
+    kept = written.store.plant(f"elsewhere/{name}", 0, 10, 20)
+    put(eu.region, spec, actor=Actor("ann", (Scope(None, parse_selector("tenant=a")),), Role.OPERATOR))
+    assert "exactly that URL" in prune(eu.region)[name] and written.store.paths() == kept
+
+
+def test_a_shards_recovery_log_is_skipped_even_without_its_label(fake, gazette, eu, written):
+    name = written.create("a/b")
+    eu.sync()
+    kept = written.store.plant(name, 0, 10, 20)
+    consumer = Consumer.objects.create(region=eu.region, address=gazette.address)
+    ShardUse.objects.create(
+        consumer=consumer, journal=name, shard="s", role="recovery_log", is_disabled=False
+    )
+    assert "is a recovery log" in prune(eu.region)[name] and written.store.paths() == kept

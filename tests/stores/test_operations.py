@@ -176,6 +176,9 @@ def test_receipts_stores_and_orphans_are_in_rest_and_the_admin(region, disk, pla
     report = text_of(admin.get("/admin/journals/store/orphans/"))
     assert "file:///team/c/" in report and "2.0 KiB" in report and "tester" in report
     assert json.loads(shell("stores orphans -o json"))["deleted_by"] == "tester"
+    assert admin.post("/admin/journals/store/forget/", {"journal": "team/a"}).status_code == 200
+    assert admin.post("/admin/journals/store/forget/", {"journal": "team/c"}).status_code == 302
+    assert api.get("stores/orphans/")["results"][0]["kind"] == "unknown"
     [store] = api.get("stores/")["results"]
     assert str(disk.root) in admin.get("/admin/journals/store/").text
     assert api.refusal("POST", "stores/", {"url": "file:///"})["status"] == 405

@@ -99,9 +99,10 @@ def test_a_shortened_retention_takes_effect_a_day_later(region, disk, timeline):
     assert disk.paths() == newest
 
 
-@pytest.mark.parametrize("how", ["set", "created again"])
+@pytest.mark.parametrize("how", ["set", "created again", "no longer a recovery log"])
 def test_a_first_retention_takes_effect_a_day_later(region, disk, timeline, how):
-    put(region, disk.journal("team/a", None))
+    log = disk.journal("team/a", "1h", pairs=[("content-type", RECOVERY_LOG)])
+    put(region, log if "log" in how else disk.journal("team/a", None))
     old, newest = disk.plant("team/a", 0, 10), disk.plant("team/a", 10, 20)
     if how == "created again":
         remove(region, "team/a")
