@@ -33,8 +33,8 @@ def check_deletions(policy: Policy, early: Sequence[str] = ()) -> None:
     policy.save(update_fields=["allowance"])
     if due > policy.allowance and recent + due - policy.allowance > policy.cap:
         reason = (
-            f"it was about to {policy.action} {due:,} journal(s), after {recent:,} in the last hour, "
-            f"and its cap is {policy.cap:,} an hour"
+            f"it was about to {policy.action} {due:,} journal{'s' * (due != 1)}, "
+            f"after {recent:,} in the last hour, and its cap is {policy.cap:,} an hour"
         )
         pause(policy, PauseCause.CAP, reason)
 
