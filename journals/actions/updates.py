@@ -123,6 +123,8 @@ def _normal(path: str, value: object) -> Any:
         if len(stores := _typed_stores(value)) != 1:
             raise unexpected(value, "one URL")
         return stores[0]
+    if path in ("flags", "fragment.compression_codec") and isinstance(value, str) and value.isascii():
+        value = value.upper()
     if path in KINDS:
         return KINDS[path].write(KINDS[path].read(value))
     if not path.startswith(LABEL):

@@ -68,14 +68,6 @@ class FieldChangeSerializer(serializers.Serializer):
     risk = serializers.CharField(required=False, help_text="Such as `shortens the retention`.")
 
 
-class EffectSerializer(serializers.Serializer):
-    journal = serializers.CharField()
-    state_before = serializers.CharField(help_text="Empty if the journal does not exist.")
-    state_after = serializers.CharField()
-    diff = FieldChangeSerializer(many=True)
-    problem = serializers.CharField(help_text="Why it is left as it is.")
-
-
 class StepSerializer(serializers.Serializer):
     journal = serializers.CharField()
     kind = serializers.ChoiceField(["create", "update", "delete"])

@@ -77,21 +77,28 @@ class Shell(argparse.Namespace):
             yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
 
-class _StoreOnce(argparse.Action):
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: str | None = None) -> None:
-        given = vars(namespace).setdefault("_given", set())
-        if self in given:
-            raise argparse.ArgumentError(
-                self, "is given twice; expected it once, with all that it should say"
-            )
-        given.add(self)
-        setattr(namespace, self.dest, values)
+def _once(action: Any) -> Any:
+    class Once(action):
+        def __call__(self, parser: Any, namespace: Any, *value: Any) -> None:
+            given = vars(namespace).setdefault("_given", set())
+            if self.dest in given:
+                raise argparse.ArgumentError(
+                    self, "is given twice; expected it once, with all that it should say"
+                )
+            given.add(self.dest)
+            super().__call__(parser, namespace, *value)
+
+    return Once
+
+
+_ONCE: dict[Any, Any] = dict.fromkeys([None, "store"], _once(argparse._StoreAction))
+_ONCE[argparse.BooleanOptionalAction] = _once(argparse.BooleanOptionalAction)
 
 
 def refuse_repeats(parser: argparse.ArgumentParser) -> None:
     """For the options added after this. Left alone, `-l tenant=a -l env=prod` would mean all of prod."""
-    for action in None, "store":
-        parser.register("action", action, _StoreOnce)
+    for name, action in _ONCE.items():
+        parser.register("action", name, action)
 
 
 class Subcommands:

@@ -78,9 +78,8 @@ def check(shell: Shell) -> None:
     )
     print_records(shell, "STANDARD JOURNAL CONDITION FOUND", rows)
     for remedy in standards.remedies_for(checked, breaches) if shell.output == "table" else ():
-        shell.out.write(
-            f"To mend {remedy.journals:,} that fail {remedy.condition}:\n  {remedy.command(region)}"
-        )
+        shell.out.write(f"To mend {remedy.journals:,} journal(s) that fail {remedy.condition}:")
+        shell.out.write(f"  {remedy.command(region)}")
     count = len({breach.journal for breach in breaches})
     raise CommandError(f"{count:,} journal(s) break a standard", returncode=DIFFERS)
 

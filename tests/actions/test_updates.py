@@ -53,6 +53,7 @@ def test_a_preview_says_when_a_store_is_dropped(region):
         ("fragment.retention: 2 weeks", {"fragment.retention": "14d"}),
         ("fragment.retention: 0", {"fragment.retention": "0s"}),
         ("fragment.length: 256 MiB", {"fragment.length": 2**28}),
+        ("fragment.compression_codec: snappy", {"fragment.compression_codec": "SNAPPY"}),
         ("labels.tier=cold", {"labels.tier": ["cold"]}),
         ("labels.tag=a\nlabels.tag=b\nreplication = 2", {"labels.tag": ["a", "b"], "replication": 2}),
         ("fragment.stores: s3://a/, gs://b/", {"fragment.stores": ["s3://a/", "gs://b/"]}),

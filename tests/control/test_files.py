@@ -2,12 +2,14 @@ import pytest
 
 from journals.access.actors import Actor
 from journals.catalog.approvals import ApprovalNeeded, set_threshold
+from journals.catalog.regions import add_region, remove_region
 from journals.control.approving import approve
 from journals.control.cancelling import cancel
 from journals.control.files import Options, PlanChanged, apply_files, plan_files, read_files
+from journals.control.standards import save_standard
 from journals.errors import Conflict, Forbidden, Refused
 from journals.models import Operation
-from journals.models.applying import KeptFields
+from journals.models.applying import Dropping, KeptFields
 from journals.models.approval import Approval
 from journals.spec.errors import MissingConsent, SpecError
 from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
@@ -187,7 +189,8 @@ class TestPrune:
         export = write_tree([(stored("shop/d").spec, stored("shop/d").mod_revision)])
 
         for text in tree(), export, tree("d") + "  revision: 2\n":
-            assert not apply(shop, text).plan.steps
+            report = apply(shop, text)
+            assert (report.plan.steps, report.going) == ([], ["shop/d"])
         with pytest.raises(Refused, match="is being deleted"):
             apply(shop, tree(retention="7d"))
         timeline.advance("25h")
@@ -235,10 +238,11 @@ class TestPrune:
 
         assert apply(shop, files, prune=prune, **{option: True}).operation
 
-    def test_a_recovery_log_is_left(self, shop):
+    def test_a_recovery_log_and_a_pending_journal_are_left(self, shop):
+        put(shop, spec("shop/soon"), pending=True)
         put(shop, spec("shop/log", [(CONTENT_TYPE, RECOVERY_LOG)]))
         report = apply(shop, tree("abc"), prune=PRUNE)
-        assert (report.operation.total, report.dropped.left) == (1, {"shop/log": "is a recovery log"})
+        assert (report.operation.total, list(report.dropped.left)) == (1, ["shop/log", "shop/soon"])
 
     def test_it_waits_for_approval_and_leaves_out_what_came_back_meanwhile(self, shop, timeline):
         set_threshold(shop, 0, actor=TESTER)
@@ -302,3 +306,15 @@ def test_a_summary_puts_one_risk_before_many_changes(region):
         ("fragment.retention", "", 60, "30d -> 60d"),
     ]
     assert report.riskiest_first()[0].name == "shop/059"
+
+
+def test_a_region_is_removed_with_its_standards_and_prunes(timeline):
+    east = add_region("east")
+    save_standard(east, {"name": "any", "selector": "", "require": "replication>=1"}, actor=TESTER)
+    apply(east, tree())
+    apply(east, "{}", prune=PRUNE, grace="0s", allow_empty=True, allow_most=True)
+    timeline.settle()
+
+    remove_region(east)
+
+    assert not Dropping.objects.exists()

@@ -1,12 +1,16 @@
 import pytest
 
+from journals.content.shards import ask_consumers
 from journals.control.standards import find_breaches, save_standard
 from journals.errors import ContentLeft
 from journals.spec.errors import SpecError
 from journals.spec.trees import write_tree
+from tests.cluster.conftest import fake_consumer, shards  # noqa: F401
+from tests.content.test_use import consumer  # noqa: F401
 from tests.control.test_files import apply, plan
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
 from tests.support.acting import act, state
+from tests.support.gazette import SOURCE_LABELS
 from tests.support.journals import TESTER
 
 CONTENT = b"x" * 499 + b"\n"
@@ -85,3 +89,14 @@ def test_an_unusual_template_is_the_brokers_to_judge(link, brokers):
     spec.fragment.path_postfix_template = "{{ .Spool.Frist }}"
     with pytest.raises(SpecError, match="Frist"):
         apply(link.region, tree(spec))
+
+
+def test_a_journal_that_a_shard_uses_is_not_pruned(link, brokers, shards, consumer):  # noqa: F811
+    specs = [brokers.spec(name, team="shop", **SOURCE_LABELS) for name in "abc"]
+    apply(link.region, tree(*specs))
+    shards.add(specs[2].name, disable=True)
+    ask_consumers(link.region)
+
+    report = apply(link.region, tree(*specs[:2]), prune="team=shop")
+
+    assert (report.operation, report.dropped.left) == (None, {specs[2].name: "may be in use by a shard"})

@@ -36,7 +36,11 @@ def test_no_option_of_any_command_keeps_only_its_last_value():
         if action.option_strings
     ]
     assert len(options) > 50
-    assert [option for option in options if type(option[1]) is argparse._StoreAction] == []
+    assert [
+        option
+        for option in options
+        if type(option[1]) in (argparse._StoreAction, argparse.BooleanOptionalAction)
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,7 @@ def test_standards_are_edited_exported_removed_and_imported(region, tmp_path):
         ("{name: two, require: replication>=2}", "line 3: selector: is missing"),
         ("{name: two, selector: '', require: replicas>=2}", "line 3: require: 'replicas' is not a field"),
         ("{name: two, selector: '', require: ''}", "line 3: require: is missing"),
+        ("{name: two, enforce: }", "line 3: enforce: is empty"),
         ("{name: two, enforced: true}", r"line 3: 'enforced' is not a field \(did you mean enforce"),
     ],
 )

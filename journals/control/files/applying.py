@@ -148,6 +148,7 @@ class _Run:
             self.decisions.kept_fields(plan.problems),
             dropped,
             self.deletion.grace,
+            going=sorted(self.decisions.going - plan.problems.keys()),
             withdrawn=sorted(self.returned.waiting),
             questions=self._questions(dropped),
         )

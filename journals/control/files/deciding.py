@@ -30,6 +30,8 @@ class Decisions:
         # What `decide` has found, by journal: the fields that it kept, and those that the files agree with.
         self.kept: dict[str, list[Kept]] = {}
         self.agreed: dict[str, list[str]] = {}
+        # In the files, but being deleted for some other reason than a prune.
+        self.going: set[str] = set()
 
     def plainly_unchanged(self, actor: Actor) -> set[str]:
         """Most journals of most runs, which need not be loaded and checked to know it."""
@@ -54,6 +56,8 @@ class Decisions:
         is_deleting = stored is not None and stored.state == JournalState.DELETING
         if self.confirmed.get(name, revision) != revision:
             raise Conflict(name, self.confirmed[name], revision)
+        if is_deleting and edit.spec is not None and name not in self.spared:
+            self.going.add(name)
         if stored and is_deleting and edit.spec is None and self.options.check:
             return Draft.of(stored)
         # A file that names the journal's revision has seen all that was done to it.

@@ -19,6 +19,7 @@ from journals.control.scheduling import schedule
 from journals.errors import CatalogError
 from journals.models import REMOVE, Action, JournalState, Operation, Outcome, Region, Result, Timer
 from journals.models.applying import Dropping
+from journals.spec.errors import MissingConsent
 from journals.spec.selectors import Selector
 
 _IS_BACK = "is back in its files"
@@ -54,9 +55,18 @@ def find_dropped(region: Region, selector: Selector, in_files: Container[str], o
     pins = {name: Pin(meant[name]) for name in lacking if name in meant and name not in waiting}
     plan = preview(region, list(pins), pinned(pins, rule_for(order)), order)
     left = {name: "is a recovery log" for name in lacking if name not in meant}
-    left |= {name: detail for name, (result, detail) in results_of(plan).items() if result != Result.DONE}
+    for name, (result, detail) in results_of(plan).items():
+        if result != Result.DONE:
+            left[name] = (
+                "may be in use by a shard" if isinstance(plan.problems.get(name), MissingConsent) else detail
+            )
+    left |= {
+        step.name: "is pending, and so would get no grace"
+        for step in plan.steps
+        if step.before and step.before.state == JournalState.PENDING
+    }
     return Dropped(
-        [step.name for step in plan.steps],
+        [step.name for step in plan.steps if step.name not in left],
         left,
         {name: waiting[name] for name in lacking if name in waiting},
         len(matches),

@@ -73,6 +73,8 @@ class Report:
     # None without a prune.
     dropped: Dropped | None
     grace: timedelta | None
+    # In the files, but being deleted by something else.
+    going: list[str]
     # Back in the files before an earlier prune began their deletion.
     withdrawn: list[str]
     questions: list[MissingConsent]
@@ -104,6 +106,9 @@ class Report:
     def notes(self) -> list[tuple[str, str]]:
         """Each is a journal, and why it does not become what the files say."""
         notes = [(each.journal, str(each)) for each in self.kept]
+        notes += [
+            (name, "is being deleted, and a run after its removal will create it anew") for name in self.going
+        ]
         notes += [(name, "is back in the files, and will not be pruned") for name in self.withdrawn]
         if dropped := self.dropped:
             notes += [(name, f"is not pruned: it {why}") for name, why in dropped.left.items()]

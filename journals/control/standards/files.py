@@ -29,6 +29,8 @@ def import_standards(region: Region, data: bytes | str, *, actor: Actor) -> list
         for entry in entries:
             try:
                 fields = dict.fromkeys(FIELDS) | check_keys(entry, frozenset(FIELDS))
+                if entry.get("enforce", False) is None:  # as a template leaves it when its variable is unset
+                    raise SpecError("is empty; expected true or false", field="enforce")
                 if (name := parse_name(fields["name"])) in saved:
                     raise SpecError(f"{show(name)} is given twice; expected it once", field="name")
                 saved[name] = save_standard(region, fields, actor=actor, standard=existing.get(name))
