@@ -41,10 +41,10 @@ def effects_of(plan: Plan, states: Mapping[str, str]) -> list[Effect]:
     steps, effects = {step.name: step for step in plan.steps}, []
     for name, (result, detail) in sorted(results_of(plan).items()):
         step, state = steps.get(name), states.get(name, "")
+        detail = {_REMOVED: "", BEING_DELETED: "removal follows"}.get(detail, detail)
         if result not in (Result.DONE, Result.SCHEDULED):
             effects.append(Effect(name, state, state, problem=detail))
         elif step:
-            detail = detail.removesuffix(_REMOVED)
             effects.append(
                 Effect(name, state, step.after.state if step.after else "", step.diff(), note=detail)
             )

@@ -52,7 +52,7 @@ def admit_resume(region: Region, policy: Policy, due: int, *, actor: Actor) -> N
         Subject.RESUMPTION,
         due,
         title=f"Resume policy {policy}",
-        because=f"it lets a paused policy {policy.action} the {due:,} journal(s) that are due",
+        because=f"it lets a paused policy {policy.action} the journals that are due, {due:,} in all",
     )
 
 

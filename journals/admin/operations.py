@@ -9,11 +9,13 @@ from journals.admin.navigation import OPERATIONS
 from journals.admin.pages import Page, Routes, view
 from journals.admin.paging import paginate
 from journals.admin.submissions import redirect
+from journals.catalog.approvals import objection
 from journals.content.orphans import REQUEST_SECONDS
 from journals.content.receipts import receipt_of
 from journals.control.scheduling import acknowledge
 from journals.models import DELETIONS, Action, Change, Operation, OperationState, Result
 from journals.models.approval import Approval
+from journals.operations.managing import gated_work
 
 
 @view(OPERATIONS)
@@ -65,6 +67,7 @@ def _preview(page: Page, operation: Operation, problem: str = "") -> HttpRespons
         sample=answer.sample,
         warnings=answer.warnings + loss,
         problem=problem,
+        needs_approval=objection(operation.region, page.actor, gated_work(operation)),
         is_grave=operation.action in (*DELETIONS, Action.PRUNE) or "delete" in operation.reversals,
     )
 

@@ -109,9 +109,13 @@ def objection(region: Region, actor: Actor, work: Work) -> str:
             continue
         if action in ALWAYS:
             return f"every {action} in region {region} does"
-        limit = f"{threshold:,} journal(s)"
+        limit = f"{threshold:,} journal{'s' * (threshold != 1)}"
         if len(names) > threshold:
-            return f"it would {action} more than {limit}"
+            return (
+                f"it would {action} more than {limit}"
+                if threshold
+                else f"every {action} in region {region} does"
+            )
         lately = _lately(region, actor).filter(action=action, at__gt=clock.now() - WINDOW)
         others = lately.exclude(journal__any_of=names).values("journal").distinct().count()
         if len(names) + others > threshold:

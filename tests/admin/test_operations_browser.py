@@ -42,6 +42,7 @@ def test_back_does_not_act_on_a_journal_that_has_changed_since(page, region, nam
     page.goto(f"{JOURNALS}action/?journal={names[0]}&action=delete")
     page.get_by_label("Reason").fill("unused")
     page.get_by_role("link", name="Operations").click()
+    page.wait_for_url("**/operation/")
     put(region, spec(names[0], tenant="keep"))
     page.go_back()
     press(page, "Confirm")
@@ -67,7 +68,7 @@ def test_cancel_on_a_policys_timer_asks_and_can_be_backed_out_of(page, region, t
 def test_an_authors_page_moves_on_when_a_second_user_approves_on_a_phone(page, tab, region, timeline, names):
     set_threshold(region, 1, actor=TESTER)
     page.goto(address_of(act(region, "delete", selector="tenant=acme", preview=True).operation))
-    press(page, "Confirm")
+    press(page, "Ask for approval")
     expect(page.get_by_text("waiting for a second person")).to_be_visible()
 
     bob = tab(signed_in("operator", name="bob"), PHONE)

@@ -72,9 +72,7 @@ def test_a_deletion_that_waits_for_a_store_says_so_and_an_operator_can_end_it(
 def test_undoing_a_creation_reports_that_removal_follows(eu, gazette, timeline, settle, created, names):
     gazette.append(names[0], LINE)
     undo = operations.undo_revision(eu.region, created, actor=TESTER)
-    assert {effect.note for effect in operations.sample(undo, actor=TESTER)} == {
-        "is being deleted; removal follows"
-    }
+    assert {effect.note for effect in operations.sample(undo, actor=TESTER)} == {"removal follows"}
     operations.confirm(undo, actor=TESTER)
     operations.lend_a_hand(undo)
     assert (counts(undo), undo.status) == ({"scheduled": 3}, "deleting")
