@@ -100,6 +100,34 @@ def test_enable_does_not_act_on_a_policy_that_the_screen_no_longer_shows(page, r
     assert Policy.objects.get().enabled
 
 
+def test_restore_shows_a_second_users_change_before_it_takes_it_back(page, tab, region):
+    put(region, spec(NAME, env="wrong"))
+    page.goto(JOURNAL)
+    page.get_by_role("link", name="Restore to before this").click()
+
+    rival = tab(signed_in("operator", "env", name="rival"))
+    rival.goto(JOURNAL)
+    rival.get_by_label("Replication").fill("2")
+    press(rival, "Save")
+
+    press(page, "Restore")
+    expect(page.get_by_role("alert")).to_contain_text("Not restored")
+    assert Journal.objects.get().spec.replication == 2
+    press(page, "Restore", clicks=2)
+    expect(page.get_by_text(f"Journal {NAME} is restored")).to_be_visible()
+    assert Journal.objects.get().spec == spec(NAME, env="qa")
+
+
+def test_a_download_does_not_keep_the_other_buttons_waiting(page):
+    page.goto(JOURNALS)
+    page.get_by_label(f"Select {NAME}").check()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export YAML").click()
+    assert NAME in download.value.path().read_text()
+    press(page, "Continue")
+    expect(page.get_by_role("heading", name="1 selected journal")).to_be_visible()
+
+
 def test_an_expired_session_loses_nothing(page):
     user = User.objects.get()
     page.goto(JOURNAL)

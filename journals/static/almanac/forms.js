@@ -14,7 +14,9 @@ const element = (tag, properties, ...children) => {
 };
 
 function say(text, ...controls) {
-  document.getElementById("form-notice")?.remove();
+  const shown = document.getElementById("form-notice");
+  if (shown?.textContent.startsWith(text)) return; // a part that refreshes itself may ask every second
+  shown?.remove();
   const close = element("button", { className: "btn", onclick: () => notice.remove() }, "Close");
   const parts = [element("p", {}, text), element("p", { className: "row" }, ...controls, close)];
   const body = element("div", { className: "notice is-warn", role: "alert" }, ...parts);
