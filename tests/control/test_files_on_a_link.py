@@ -1,14 +1,18 @@
 import pytest
+from django.core.management import CommandError
 
 from journals.content.shards import ask_consumers
 from journals.control.standards import find_breaches, save_standard
 from journals.errors import ContentLeft
 from journals.spec.errors import SpecError
 from journals.spec.trees import write_tree
+from tests.admin.conftest import JOURNALS, signed_in
+from tests.api.client import Api
 from tests.cluster.conftest import fake_consumer, shards  # noqa: F401
 from tests.content.test_use import consumer  # noqa: F401
 from tests.control.test_files import apply, plan
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
+from tests.shell.test_journals import run
 from tests.support.acting import act, state
 from tests.support.gazette import SOURCE_LABELS
 from tests.support.journals import TESTER
@@ -100,3 +104,26 @@ def test_a_journal_that_a_shard_uses_is_not_pruned(link, brokers, shards, consum
     report = apply(link.region, tree(*specs[:2]), prune="team=shop")
 
     assert (report.operation, report.dropped.left) == (None, {specs[2].name: "may be in use by a shard"})
+
+
+def test_each_interface_asks_before_a_deleted_journals_content_is_reused(link, brokers, timeline, tmp_path):
+    spec, file = brokers.spec("a"), tmp_path / "tree.yaml"
+    apply(link.region, tree(spec))
+    brokers.append(spec.name, CONTENT)
+    link.sync()
+    file.write_text(f"{{name: {spec.name}, delete: true, revision: -1}}")
+    assert "Removal follows for 1" in run("journals", "apply", file, "--region=eu")
+    link.finish_deleting(timeline)
+    file.write_text(tree(spec))
+    api, browser = Api("ada", "operator"), signed_in("operator")
+
+    for query, problems in ("", 1), ("?reuse_content=true", 0):
+        assert (
+            api.post(f"/api/v1/regions/eu/plan/{query}", file.read_bytes())["counts"]["problems"] == problems
+        )
+    for form, is_refused in ({}, True), ({"reuse_content": "on"}, False):
+        page = browser.post(f"{JOURNALS}import/?region=eu", {"text": tree(spec)} | form)
+        assert ("To agree, tick" in page.text) == is_refused
+    with pytest.raises(CommandError, match="agree to reuse it with --reuse-content"):
+        run("journals", "apply", file, "--region=eu")
+    assert "1 created" in run("journals", "apply", file, "--region=eu", "--reuse-content")
