@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ from obstore.store import S3Store
 
 from benchmarks.harness import DATABASES, duration, heading, installed, row, seconds
 from tests.support.installation import Installation
+from tests.support.rest import Rest, admin_token
 from tests.support.s3 import CREDENTIALS, S3, proxy_to
 from tests.support.servers import wait_until
 from tests.support.serving import Serving
@@ -63,8 +64,8 @@ def _speed(options: argparse.Namespace) -> None:
 
     with ExitStack() as stack:
         if not options.s3:
-            server = stack.enter_context(S3())
-            options.s3 = server.endpoint, server.create_bucket()
+            s3 = stack.enter_context(S3())
+            options.s3 = s3.endpoint, s3.create_bucket()
             os.environ.update(CREDENTIALS, AWS_REGION="us-east-1")
         os.environ["GAZETTE_KEYS"] = os.environ["ALMANAC_TEST_GAZETTE_KEYS"]
         # A link stops at a cluster that has lost all of its journals.
@@ -73,14 +74,21 @@ def _speed(options: argparse.Namespace) -> None:
         installation = stack.enter_context(installed(options.database))
         address = os.environ["ALMANAC_TEST_GAZETTE"]
         installation.run(*f"regions add eu --gazette {address} --keys-from GAZETTE_KEYS --writable".split())
-        stack.enter_context(Serving(installation, "link", "worker"))
+        server = stack.enter_context(Serving(installation, "link", "worker", "web"))
+        rest = Rest(server.url, admin_token(installation), "eu")
         print(f"\n{options.fragments:,} fragments of {options.journals:,} journals, on {options.database}")
-        heading("Latency", "gazctl", "An operation on a worker", "Ratio", "The shell command", "Ratio")
+        heading("Latency", "gazctl", "From a REST call to its end", "Ratio", "The shell command", "Ratio")
         for milliseconds in options.latency_ms:
             with proxy_to(options.s3[0]) as proxy:
                 proxy.latency = milliseconds / 1000
                 rounds = [
-                    _round(options, installation, gazette, proxy.endpoint if milliseconds else options.s3[0])
+                    _round(
+                        options,
+                        installation,
+                        rest,
+                        gazette,
+                        proxy.endpoint if milliseconds else options.s3[0],
+                    )
                     for _ in range(options.rounds)
                 ]
             theirs, *ours = map(statistics.median, zip(*rounds, strict=True))
@@ -89,7 +97,7 @@ def _speed(options: argparse.Namespace) -> None:
 
 
 def _round(
-    options: argparse.Namespace, installation: Installation, gazette: "Gazette", endpoint: str
+    options: argparse.Namespace, installation: Installation, rest: Rest, gazette: "Gazette", endpoint: str
 ) -> tuple[float, float, float]:
     url = f"s3://{options.s3[1]}/?endpoint={endpoint}"
     installation.run("stores", "add", url, "--region=eu")
@@ -103,11 +111,11 @@ def _round(
     with _expired_journals(options, installation, gazette, url) as selector:
         ours = seconds(lambda: installation.run(*_prune(selector), "--region=eu"))
     with _expired_journals(options, installation, gazette, url) as selector:
-        installation.run(*_prune(selector), "--region=eu", "--no-wait")
-        newest = "SELECT created_at, finished_at FROM journals_operation ORDER BY id DESC LIMIT 1"
-        wait_until(lambda: installation.query(newest)[0][1], 600, interval=1)
-    began, ended = (datetime.fromisoformat(str(each)) for each in installation.query(newest)[0])
-    return theirs, (ended - began).total_seconds(), ours
+        asked_at = datetime.now(UTC)
+        answer = rest.post("transitions/", selector=selector, action="prune", yes=True)
+        path = f"operations/{answer['operation']['id']}/"
+        finished_at = wait_until(lambda: rest.get(path)["finished_at"], 600, interval=0.5)
+    return theirs, (datetime.fromisoformat(finished_at) - asked_at).total_seconds(), ours
 
 
 def _prune(selector: str) -> list[str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from typing import Any
 
 from django.dispatch import Signal
 
@@ -42,8 +43,8 @@ def prune(region: Region, pins: Pins, order: Order) -> Plan:
 
     def admit(size: int) -> CatalogError | None:
         with locked(region) as current:
-            answers = removing.send(Region, region=current, order=order, size=size)
-        return next((answer for _, answer in answers if isinstance(answer, CatalogError)), None)
+            answers: Any = removing.send(Region, region=current, order=order, size=size)
+        return next((answer for _, answer in answers if answer), None)
 
     with ExitStack() as stack:
         try:
