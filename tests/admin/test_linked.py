@@ -4,7 +4,9 @@ import re
 from html import unescape
 
 from journals.control.scheduling import schedule
+from journals.models import Region
 from tests.admin.conftest import JOURNALS, signed_in, text_of
+from tests.admin.test_history import HISTORY
 from tests.admin.test_journal_page import values
 from tests.api.client import Api
 from tests.link.conftest import eu, fake, gazette  # noqa: F401
@@ -74,3 +76,19 @@ def test_a_waiting_deletion_says_why_and_its_content_is_reused_only_with_consent
     )
     operator.post(add, form | {"reuses_content": "on"})
     assert gazette.read(one.name) == b"old content"
+
+
+def test_a_read_only_region_offers_no_change_to_its_journals(fake, eu, gazette):
+    operator, [one] = signed_in("operator"), gazette.create("one")
+    eu.sync()
+    pages = [f"{JOURNALS}?region=eu", f"{JOURNALS}{eu.journal(one.name).pk}/change/", f"{HISTORY}?region=eu"]
+
+    def offers():
+        return [
+            re.findall("New journal|Continue|Duplicate|>Save<|Undo…", operator.get(page).text)
+            for page in pages
+        ]
+
+    assert all(offers())
+    Region.objects.update(writable=False)
+    assert offers() == [[], [], []]

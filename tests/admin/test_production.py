@@ -133,6 +133,7 @@ def test_a_policy_and_a_timer_wait_out_a_pause_and_then_reach_the_cluster(page, 
     page.get_by_role("link", name="eu", exact=True).click()
     region = page.url
     press(page, "Pause")
+    expect(page.get_by_text("Lifecycle is paused in eu")).to_be_visible()
 
     page.goto("/admin/journals/policy/add/?region=eu")
     page.get_by_label("Name").fill("freeze the shop")
@@ -140,9 +141,13 @@ def test_a_policy_and_a_timer_wait_out_a_pause_and_then_reach_the_cluster(page, 
     page.get_by_label("Action").select_option("freeze")
     press(page, "Save")
     press(page, "Enable")
+    expect(page.get_by_text("Policy freeze the shop is enabled")).to_be_visible()
     page.goto(f"{JOURNALS}action/?region=eu&journal={second}&action=freeze")
     page.get_by_label("After").fill("1s")
     press(page, "Confirm")
+    if page.get_by_role("button", name="Go back").count():  # once the link has read the journal's usage
+        press(page, "Freeze")
+    expect(page.get_by_text("Freeze is scheduled")).to_be_visible()
     for name in first, second:
         page.goto(f"{JOURNALS}named/?region=eu&name={name}")
         expect(page.locator("#next")).to_contain_text("paused")
