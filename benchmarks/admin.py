@@ -9,6 +9,7 @@ from benchmarks.data import journal_name
 
 OURS = "/admin/journals/journal/"
 STOCK = "/stock/admin/journals/journal/"
+HISTORY = "/admin/journals/change/"
 PAGE_SIZE = 50  # journals.admin.paging cannot be imported without Django
 
 
@@ -31,7 +32,9 @@ def calls(catalog: Catalog) -> list[Call]:
         Call("A page 90% of the way", f"{OURS}?after=tenants/t090/", f"{STOCK}?p={deep}"),
         Call("A journal's page", OURS + journal),
         Call("Dashboard", "/admin/"),
-        Call("History", "/admin/journals/change/"),
+        Call("History", HISTORY),
+        Call("History: part of a name", f"{HISTORY}?name={name[-12:]}"),
+        Call("History: a 1% selector", f"{HISTORY}?selector=tenant=t077"),
         Call("Panel: prefixes", f"{OURS}prefixes/?prefix=tenants/"),
         Call("Panel: label names", f"{OURS}labels/"),
         Call("Panel: label names in a 50% selector", f"{OURS}labels/?selector=env=prod"),

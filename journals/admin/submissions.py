@@ -37,7 +37,7 @@ def once(request: Any, respond: Callable[[], HttpResponse]) -> HttpResponse:
     try:
         response = respond()
         message, location = request.outcome
-        location = location or response.get("Location") or ""
+        location = location or response.get("Location") or response.get("HX-Redirect") or ""
         return response
     finally:
         if location:
@@ -49,7 +49,7 @@ def once(request: Any, respond: Callable[[], HttpResponse]) -> HttpResponse:
 def redirect(request: HttpRequest, location: str) -> HttpResponse:
     """htmx would follow a plain redirect itself, and put the whole page inside a panel."""
     if "HX-Request" in request.headers:
-        return HttpResponseRedirect(location, status=200, headers={"HX-Redirect": location})
+        return HttpResponse(headers={"HX-Redirect": location})
     return HttpResponseRedirect(location)
 
 
