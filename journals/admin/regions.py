@@ -126,8 +126,14 @@ def _button(role: Role, outcome: str, act: Callable[[Page, Region], object]) -> 
 pause = _button(
     Role.OPERATOR, "Lifecycle is paused in {}.", lambda page, it: pause_region(it, actor=page.actor)
 )
-accept = _button(Role.ADMIN, "Region {} will take the cluster's journals.", lambda _, it: accept_link(it))
-retry = _button(Role.ADMIN, "Region {} will look at its cluster again.", lambda _, it: retry_link(it))
+accept = _button(
+    Role.ADMIN,
+    "Region {} will take the cluster's journals.",
+    lambda page, it: accept_link(it, actor=page.actor),
+)
+retry = _button(
+    Role.ADMIN, "Region {} will look at its cluster again.", lambda page, it: retry_link(it, actor=page.actor)
+)
 remove = _button(Role.ADMIN, "Region {} is removed.", lambda page, it: remove_region(it, actor=page.actor))
 
 

@@ -114,7 +114,7 @@ class AcceptLink(Endpoint):
     @call("accept_link", Role.ADMIN, returns=RegionSerializer)
     def post(self) -> Any:
         """Let a stopped link replace the region's journals with its cluster's."""
-        accept_link(self.region)
+        accept_link(self.region, actor=self.actor)
         return _fresh(self)
 
 
@@ -122,7 +122,7 @@ class RetryLink(Endpoint):
     @call("retry_link", Role.ADMIN, returns=RegionSerializer)
     def post(self) -> Any:
         """Have a stopped link look at its cluster again."""
-        retry_link(self.region)
+        retry_link(self.region, actor=self.actor)
         return _fresh(self)
 
 

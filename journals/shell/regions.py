@@ -69,13 +69,13 @@ def unlink(shell: Shell) -> None:
 
 def accept(shell: Shell) -> None:
     """Let a stopped link replace the region's journals with the cluster's."""
-    accept_link(shell.find_region())
+    accept_link(shell.find_region(), actor=shell.actor)
     shell.out.write(f"Region {shell.region} will take the cluster's journals.")
 
 
 def retry(shell: Shell) -> None:
     """Have a stopped link look at its cluster again."""
-    retry_link(shell.find_region())
+    retry_link(shell.find_region(), actor=shell.actor)
     shell.out.write(f"Region {shell.region} will look at its cluster again.")
 
 

@@ -7,6 +7,7 @@ from journals.access.keys import auth_keys
 from journals.access.users import actor_for
 from journals.catalog.regions import add_region
 from journals.models import Region
+from journals.models.audit import AuditEntry
 from journals.spec.tokens import Capability, verify
 from tests.admin.conftest import JOURNALS, signed_in, text_of
 from tests.support.journals import put, spec
@@ -33,6 +34,7 @@ def test_linking_a_region_that_has_journals_waits_for_consent(region, administra
     assert "stopped The link of default" in text_of(administrator.get("/admin/"))
     administrator.post(f"{REGIONS}{region.pk}/accept/")
     assert "The link has stopped" not in administrator.get(address).text
+    assert AuditEntry.objects.filter(actor="admin", action="region.accept").exists()
 
 
 def test_a_form_cannot_send_the_keys_of_a_cluster_elsewhere(administrator):

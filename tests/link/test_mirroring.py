@@ -9,7 +9,7 @@ from journals.cluster.errors import ClusterError
 from journals.models import Change, Journal
 from journals.spec import journal_pb2 as pb
 from journals.spec.labels import HOLD
-from tests.support.journals import put, remove
+from tests.support.journals import TESTER, put, remove
 
 
 def test_changes_made_on_the_cluster_appear_in_history_as_its_own(eu, gazette):
@@ -130,7 +130,7 @@ def test_a_suddenly_empty_cluster_stops_the_link_until_an_operator_accepts_it(eu
         eu.sync()
     assert (eu.link.state, eu.link.detail) == ("stopped", "the cluster suddenly lists no journals")
     assert spec.name in eu.specs()
-    accept_link(eu.region)
+    accept_link(eu.region, actor=TESTER)
     eu.follow_afresh()
     eu.sync()
     assert eu.specs() == {}
@@ -153,7 +153,7 @@ def test_another_cluster_stops_the_link_and_consent_covers_only_what_was_seen(fa
         with pytest.raises(LinkEnded, match=f"now leads to cluster {fake.cluster_id}"):
             eu.sync()
         assert len(eu.specs()) == 2
-        accept_link(eu.region)
+        accept_link(eu.region, actor=TESTER)
         eu.follow_afresh()
     eu.sync()
     assert list(eu.specs()) == [one.name]
@@ -167,7 +167,7 @@ def test_a_stopped_link_carries_on_after_a_repair(fake, eu, gazette):
     with pytest.raises(LinkEnded):
         eu.sync()
     fake.cluster_id -= 1
-    retry_link(eu.region)
+    retry_link(eu.region, actor=TESTER)
     eu.follow_afresh()
     gazette.create("two")
     eu.sync()
@@ -200,7 +200,7 @@ def test_unlinking_keeps_the_journals_and_linking_again_asks_before_replacing_th
     edit_region(eu.region, gazette_address="elsewhere:1")
     edit_region(eu.region, gazette_address=gazette.address, keys_from="EU_KEYS", from_shell=True)
     assert "had 2 journal(s) of its own" in eu.link.detail
-    accept_link(eu.region)
+    accept_link(eu.region, actor=TESTER)
     with pytest.raises(LinkEnded):
         eu.following.take(late)
     eu.follow_afresh()

@@ -203,3 +203,13 @@ def test_messages_arrive_after_a_worker_is_killed_in_mid_send(production, web, m
         wait_until(lambda: 'almanac_notifications_failed{channel="chat"} 0.0' in worker.get("/metrics")[1])
     assert "shop/orders" in web.messages[0]["message"]
     assert "shop/orders" in mail.messages[0].get_body().get_content()
+
+
+def test_other_teams_do_not_hear_of_a_policy_whose_limits_keep_it_from_their_journals(
+    region, timeline, teams, web
+):
+    listen(region, Event.POLICY_PAUSED)
+    fields = {"selector": "", "allow_wildcard": True, "action": "delete", "cap": 2}
+    add_policy(region, actor=limited_to("tenant=acme"), **fields)
+    timeline.advance("1h")
+    assert (len(web.at("acme")), web.at("globex")) == (1, [])

@@ -5,6 +5,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from journals.access import audit
+from journals.access.actors import Actor
 from journals.catalog.locking import locked
 from journals.catalog.storage import announce
 from journals.errors import Refused
@@ -19,7 +21,7 @@ def link_status(region: Region) -> Link | None:
     return Link.objects.select_related("region").filter(region=region).first()
 
 
-def accept_link(region: Region) -> None:
+def accept_link(region: Region, *, actor: Actor) -> None:
     """Let a stopped link replace the region's journals with those of the cluster that it stopped at."""
     with locked(region) as region:
         link = _stopped_link(region)
@@ -27,14 +29,16 @@ def accept_link(region: Region) -> None:
         Link.objects.filter(region=region).update(
             cluster_id=link.offered_cluster_id, revision=0, accepted=True
         )
+        audit.record(actor, "region.accept", region, region=region, before={"stopped": link.stopped})
         _restart(region)
 
 
-def retry_link(region: Region) -> None:
+def retry_link(region: Region, *, actor: Actor) -> None:
     """Have a stopped link look again, once its cluster is repaired. It stops again if the cause remains."""
     with locked(region) as region:
-        if guards_own_journals(_stopped_link(region)):
+        if guards_own_journals(link := _stopped_link(region)):
             raise Refused(f"region {region} has never followed its cluster; accept the link or unlink it")
+        audit.record(actor, "region.retry", region, region=region, before={"stopped": link.stopped})
         _restart(region)
 
 
