@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
@@ -32,6 +33,9 @@ from lifecycle import admin as lifecycle_admin
 from lifecycle.models import State, Transition
 
 admin.site.unregister([User, Group, AuthToken, Transition])
+# The crumbs above these pages, which would otherwise not match the sidebar.
+apps.get_app_config("auth").verbose_name = "Access"
+apps.get_app_config("lifecycle").verbose_name = "Scheduler"
 
 
 class UserForm(AccessForm, UserChangeForm):
