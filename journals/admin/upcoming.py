@@ -54,7 +54,7 @@ def _press(page: Page, timers: TransitionQuerySet) -> str | HttpResponse:
         raise Refused("no timer is selected; go back and tick some")
     if not (ticked := cast(list[Timer], list(timers.filter(pk__in=ids)))):
         raise Refused("that has already run, or has been cancelled or replaced")
-    listed = [f"{timer.action} {timer.journal}, due {exactly(timer.due_at)}" for timer in ticked]
+    listed = [f"{upcoming.describe_action(t)} {t.journal}, due {exactly(t.due_at)}" for t in ticked]
     what = counted(len(ticked), "timer")
     if posted["do"] == "cancel":
         authors = (

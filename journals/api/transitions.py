@@ -65,6 +65,7 @@ class TransitionSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     journal = serializers.CharField()
     action = serializers.ChoiceField(_TIMER_ACTIONS, help_text="`remove` ends a deletion's grace.")
+    erases = serializers.BooleanField(help_text="Whether it is part of an erase, which destroys content.")
     due_at = serializers.DateTimeField()
     update = serializers.DictField()  # type: ignore[assignment]
     actor = serializers.CharField()
@@ -204,6 +205,7 @@ def _show(timer: Timer) -> dict[str, Any]:
         "id": timer.pk,
         "journal": timer.journal,
         "action": timer.action,
+        "erases": timer.erases,
         "due_at": timer.due_at,
         "update": timer.update,
         "actor": timer.actor,

@@ -67,6 +67,11 @@ def _reached(region: Region, actor: Actor) -> Q:
     return Q(region=region.name) & (Q(group__in=live.values("name")) | Q(group__in=deleted.values("name")))
 
 
+def describe_action(timer: Timer) -> str:
+    """The end of an erase's grace is a `remove` too, and must not pass for one that keeps the content."""
+    return f"{REMOVE} and {Action.ERASE}" if timer.action == REMOVE and timer.erases else timer.action
+
+
 def overdue(timers: TransitionQuerySet) -> TransitionQuerySet:
     return timers.outstanding().filter(due_at__lt=clock.now() - OVERDUE_AFTER)
 

@@ -8,7 +8,7 @@ from django.core.management.base import CommandParser
 from journals.actions.inputs import parse_action, parse_where, time_text
 from journals.catalog.reads import find_journal
 from journals.control import cancelling, explaining, scheduling
-from journals.control.upcoming import list_timers
+from journals.control.upcoming import describe_action, list_timers
 from journals.models import Action, JournalState, Timer
 from journals.shell import options
 from journals.shell.command import Shell, Subcommands
@@ -146,8 +146,8 @@ def timers(shell: Shell) -> None:
         author=shell.author,
     )
     rows = (
-        (timer.due_at, timer.action, timer.journal, timer.actor, timer.state, timer.error.partition("\n")[0])
-        for timer in cast(Iterator[Timer], options.limited(shell, found.failed() if shell.failed else found))
+        (t.due_at, describe_action(t), t.journal, t.actor, t.state, t.error.partition("\n")[0])
+        for t in cast(Iterator[Timer], options.limited(shell, found.failed() if shell.failed else found))
     )
     print_records(shell, "DUE ACTION JOURNAL ACTOR STATE ERROR", rows)
 

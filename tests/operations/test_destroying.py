@@ -1,10 +1,14 @@
 """Asking for a prune or an erase, and changing one's mind."""
 
+import re
+
 import pytest
 
 from journals import operations
 from journals.control.cancelling import cancel
 from journals.errors import NotFound, Refused
+from tests.access.conftest import shell
+from tests.admin.conftest import signed_in, text_of
 from tests.api.client import Api
 from tests.support.acting import act, counts, limited_to, state
 from tests.support.journals import TESTER, put, remove
@@ -85,3 +89,16 @@ def test_a_prune_for_later_can_be_stopped_and_none_undone(region, timeline, disk
     operations.stop(prune, actor=TESTER)
     timeline.advance("2d")
     assert (counts(prune), disk.paths()) == ({"cancelled": 1}, files)
+
+
+@pytest.mark.parametrize(("action", "shown"), [("erase", "remove and erase"), ("delete", "remove")])
+def test_every_list_of_timers_says_whether_a_removal_erases(region, timeline, action, shown):
+    act(region, action, "team/live", yes=action == "erase")
+    timeline.advance("1h")
+    [timer] = Api("ada", "viewer").get("transitions/")["results"]
+    assert (timer["action"], timer["erases"]) == ("remove", action == "erase")
+    assert re.search(rf" {shown} +team/live ", shell("journals", "timers"))
+
+    client, page = signed_in("operator"), "/admin/journals/journal/upcoming/"
+    assert f"team/live {shown} in 23 hours" in text_of(client.get(page))
+    assert f"{shown} team/live, due" in text_of(client.post(page, {"do": "run", "timer": timer["id"]}))
