@@ -18,6 +18,7 @@ from journals.models.usage import Reading
 from journals.spec.journal_pb2 import Route
 from tests.support.fake_broker import FakeBroker
 from tests.support.gazette import Gazette
+from tests.support.journals import TESTER
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -80,7 +81,7 @@ def test_a_stopped_link_goes_on_once_it_is_accepted(eu, gazette, supervisor):
     step_until(supervisor, eu.specs)
     gazette.delete(spec.name)
     step_until(supervisor, lambda: eu.link.stopped)
-    accept_link(eu.region)
+    accept_link(eu.region, actor=TESTER)
     step_until(supervisor, lambda: eu.link.state == "following" and not eu.specs())
 
 

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.core.management import CommandError
 
+from journals.catalog.approvals import set_threshold
 from journals.catalog.events import Event, announce
 from journals.clock import chores
 from journals.control.cancelling import cancel
@@ -212,4 +213,14 @@ def test_other_teams_do_not_hear_of_a_policy_whose_limits_keep_it_from_their_jou
     fields = {"selector": "", "allow_wildcard": True, "action": "delete", "cap": 2}
     add_policy(region, actor=limited_to("tenant=acme"), **fields)
     timeline.advance("1h")
+    assert (len(web.at("acme")), web.at("globex")) == (1, [])
+
+
+def test_other_teams_do_not_hear_of_a_request_whose_authors_limits_keep_it_from_their_journals(
+    region, timeline, teams, web
+):
+    listen(region, Event.APPROVAL_REQUESTED)
+    set_threshold(region, 1, actor=TESTER)
+    act(region, "delete", selector="", allow_wildcard=True, actor=limited_to("tenant=acme"))
+    timeline.advance("2m")
     assert (len(web.at("acme")), web.at("globex")) == (1, [])
