@@ -15,10 +15,20 @@ from tests.support.servers import MissingProgram, Postgres, Redis
 
 pytest_plugins = ["lifecycle.testing.fixtures", "tests.support.timeline"]
 
+# These lead to whichever database the run tests. `standalone` and `production` each bring their own.
+DATABASE_FIXTURES = {"db", "transactional_db", "django_db_setup", "live_server", "installation"}
+
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("django_db") or DATABASE_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("database")
 
 
 @pytest.hookimpl(wrapper=True)
