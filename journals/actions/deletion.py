@@ -130,10 +130,18 @@ def _purge_later(region: Region, pins: Pins, order: Order, result: Plan) -> None
 
 @receiver(stored)
 def _set_removals(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> None:
-    if begun := [step.before for step in steps if step.before and step.after and step.after.sets_removal]:
-        due_at = clock.now() + (cause.grace or timedelta(0))
-        deadlines = [timers.Deadline(journal.name, journal.create_revision, due_at) for journal in begun]
-        timers.arm(region, _removal(region, cause), deadlines)
+    now, removals, called_off = clock.now(), [], []
+    for step in steps:
+        if step.before and step.after and step.after.sets_removal:
+            removals.append(
+                timers.Deadline(step.name, step.before.create_revision, now + (cause.grace or timedelta(0)))
+            )
+        elif step.before and step.after and step.after.is_called_off:
+            called_off.append(timers.Deadline(step.name, step.before.create_revision, now))
+    if removals:
+        timers.arm(region, _removal(region, cause), removals)
+    if called_off:
+        timers.arm(region, _removal(region, cause).unlimited(UNDELETE, "it was called off"), called_off)
 
 
 def end_timers(region: Region, steps: Sequence[Step], cause: Cause) -> list[Timer]:

@@ -12,16 +12,17 @@ from journals import clock
 from journals.access.actors import Actor
 from journals.actions.pins import Pin, pinned
 from journals.actions.timers import wait_since
-from journals.catalog import events
+from journals.catalog import approvals, events
 from journals.catalog.applying import plan_apply
 from journals.catalog.events import Event
+from journals.catalog.linked.forwarding import MAX_CHANGES, resume
 from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import stored_journals
 from journals.catalog.rows import update_each
 from journals.catalog.steps import Cause, Draft, Plan
 from journals.catalog.writing import write
 from journals.clock import chores
-from journals.content.unstored import Finding, examine, known_unstored
+from journals.content.unstored import doubts_about, known_unstored
 from journals.errors import Refused, Unavailable
 from journals.models import Action, Journal, JournalState, Region
 from journals.spec.edits import Edit, without_suspend
@@ -63,32 +64,27 @@ def secure(region: Region, names: Sequence[str], cause: Cause) -> dict[str, str]
     """Returns why each journal that is not safe to remove is not. It raises if the cluster cannot be used."""
     suspended = suspend(region, names, cause)
     journals = [each for each in stored_journals(region, names).values() if not each.is_safe_to_remove]
-    ready = [journal for journal in journals if journal.spec.suspend.level]
-    findings = examine(region, ready, {step.name for step in suspended.steps})
-    doubts = {name: finding.doubt for name, finding in findings.items() if finding.doubt}
+    doubts = doubts_about(region, [journal for journal in journals if journal.spec.suspend.level])
     for journal in journals:
-        if journal.name not in findings:
+        if not journal.spec.suspend.level:
             problem = suspended.problems.get(journal.name, "it is being appended to")
             doubts[journal.name] = f"it is not suspended, so its content may not be stored: {problem}"
-    _note(region, journals, findings, doubts)
+    _note(region, journals, doubts)
     return doubts
 
 
-def _note(
-    region: Region, journals: Sequence[Journal], findings: dict[str, Finding], doubts: dict[str, str]
-) -> None:
+def _note(region: Region, journals: Sequence[Journal], doubts: dict[str, str]) -> None:
     with locked(region):
         stored = stored_journals(region, [journal.name for journal in journals])
         same = [j for j in journals if j.name in stored and stored[j.name].mod_revision == j.mod_revision]
-        offsets = {each.name: findings[each.name].stored_through for each in same if each.name in findings}
-        update_each(region, "stored_through", offsets)
+        proven = {each.name: each.spec.suspend.offset for each in same if each.name not in doubts}
+        update_each(region, "stored_through", proven)
         waiting = [each for each in same if each.name in doubts and each.state == JournalState.DELETING]
         update_each(region, "wait_reason", {each.name: doubts[each.name] for each in waiting})
         if new := [each.name for each in waiting if not each.waiting_since]:
             Journal.objects.named(region.pk, new).update(waiting_since=clock.now())
-            chores.after(
-                f"{REMIND}/{uuid.uuid4().hex}", LONGEST_WAIT, REMIND, {"journals": new}, region=region.name
-            )
+            key = f"{REMIND}/{uuid.uuid4().hex}"
+            chores.after(key, LONGEST_WAIT, REMIND, {"journals": new}, region=region.name)
 
 
 def remind(region: Region, names: Sequence[str]) -> None:
@@ -101,34 +97,36 @@ def remind(region: Region, names: Sequence[str]) -> None:
 
 def secure_at_once(region: Region, edits: Sequence[Edit], *, actor: Actor) -> Sequence[Edit]:
     """For a caller that cannot wait: refuse, or return edits whose deletes can go through now."""
-    if not region.is_linked or all(edit.spec is not None for edit in edits):
+    if not region.is_linked or all(edit.spec is not None for edit in edits) or len(edits) > MAX_CHANGES:
         return edits
     plan = plan_apply(region, edits, actor=actor)
     plan.raise_first_problem()
     if not (names := plan.removals_to_follow):
         return edits
-    # Looking first spares a suspension, so that the usual refusal changes nothing.
-    doubts = dict.fromkeys(known_unstored(region, names), "its content is not yet stored")
-    if doubts := doubts or secure(region, names, Cause(actor, Action.SUSPEND)):
+    # What can refuse without a suspension goes first, so that the usual refusal changes nothing.
+    cause, planned = Cause(actor, "apply"), {step.name: step.before for step in plan.steps if step.before}
+    _refuse_if_any(dict.fromkeys(known_unstored(region, names), "its content is not yet stored"))
+    with approvals.asking():
+        approvals.admit_steps(region, plan.steps, cause)
+    if doubts := secure(region, names, cause):
+        resume(region, [name for name in names if not planned[name].spec.suspend.level], cause)
+        _refuse_if_any(doubts)
+    suspended = {
+        name: now.mod_revision
+        for name, now in stored_journals(region, names).items()
+        if now.create_revision == planned[name].create_revision
+        and without_suspend(now.spec) == without_suspend(planned[name].spec)
+    }
+    return [replace(e, expected_revision=suspended.get(e.name, e.expected_revision)) for e in edits]
+
+
+def _refuse_if_any(doubts: dict[str, str]) -> None:
+    if doubts:
         others = f" (and {len(doubts) - 1:,} more)" * (len(doubts) > 1)
         raise Refused(
             f"journal {min(doubts)}{others} cannot be deleted at once: {doubts[min(doubts)]}. "
             "Suspend it and try again later, or use Almanac's delete action, which waits"
         )
-    planned, stored = {step.name: step.before for step in plan.steps}, stored_journals(region, names)
-
-    def rebased(edit: Edit) -> Edit:
-        before, now = planned.get(edit.name), stored.get(edit.name)
-        if (
-            before
-            and now
-            and before.create_revision == now.create_revision
-            and without_suspend(before.spec) == without_suspend(now.spec)
-        ):
-            return replace(edit, expected_revision=now.mod_revision)
-        return edit
-
-    return [rebased(edit) for edit in edits]
 
 
 def gauges() -> Iterator[Metric]:

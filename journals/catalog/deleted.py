@@ -13,6 +13,7 @@ from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Draft, Step
 from journals.errors import ContentLeft
 from journals.models import DeletedJournal, JournalState, Region
+from journals.models.store import Claim
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.selectors import Selector
 
@@ -29,7 +30,16 @@ def predecessors(region: Region, names: Sequence[str]) -> dict[str, list[Deleted
         for gone in DeletedJournal.with_replaced.filter(name__any_of=names, region=region).order_by(
             "-revision"
         ):
+            gone.places = _places(gone.spec)
             found[gone.name].append(gone)
+    # It may have left content in stores that it had before its last.
+    claims = (
+        Claim.objects.filter(region=region, journal__any_of=list(found)) if found else Claim.objects.none()
+    )
+    for name, created, url in claims.values_list("journal", "create_revision", "url"):
+        for gone in found[name]:
+            if gone.create_revision == created:
+                gone.places.add(_place(url))
     return found
 
 
@@ -66,7 +76,7 @@ def check_reuse(step: Step, after: Draft, earlier: Sequence[DeletedJournal], con
     """A broker serves whatever it finds under a journal's name in its stores."""
     added = _places(after.spec) - (_places(step.before.spec) if step.before else set())
     for gone in earlier:
-        if gone.left_content and (shared := added & _places(gone.spec)):
+        if gone.left_content and (shared := added & gone.places):
             if not consents:
                 raise ContentLeft(step.name, gone.deleted_by, min(shared))
             # Short of this offset, the brokers would refuse every append.
@@ -80,7 +90,7 @@ def remember(region: Region, steps: Sequence[Step], cause: Cause, now: Any) -> N
     for step in steps:
         if (gone := step.before) and not step.after and gone.state != JournalState.PENDING:
             spec = Draft.spared(gone).spec
-            is_empty = spec.suspend.level == JournalSpec.Suspend.FULL or not spec.fragment.stores
+            is_empty = spec.suspend.level == JournalSpec.Suspend.FULL and not spec.suspend.offset
             what = (
                 gone.name,
                 gone.create_revision,
@@ -99,7 +109,7 @@ def supersede(region: Region, arrivals: dict[str, Draft]) -> dict[str, DeletedJo
     forgotten, replaced = list[int](), list[int]()
     for name, each in earlier.items():
         for gone in each:
-            left_elsewhere = gone.left_content and _places(gone.spec) - _places(arrivals[name].spec)
+            left_elsewhere = gone.left_content and gone.places - _places(arrivals[name].spec)
             (replaced if left_elsewhere else forgotten).append(gone.pk)
     if forgotten:
         DeletedJournal.with_replaced.filter(id__any_of=forgotten)._raw_delete(connection.alias)
@@ -109,5 +119,9 @@ def supersede(region: Region, arrivals: dict[str, Draft]) -> dict[str, DeletedJo
 
 
 def _places(spec: JournalSpec) -> set[str]:
+    return set(map(_place, spec.fragment.stores))
+
+
+def _place(store: str) -> str:
     """Without the query, which may differ while the files are the same."""
-    return {store.partition("?")[0] for store in spec.fragment.stores}
+    return store.partition("?")[0]

@@ -66,10 +66,11 @@ def plan(
                     result.verdicts[name] = decision
                     continue
                 step = Step(name, before, decision)
-                if before and before.is_held:
-                    protections.honour_hold(step, before, cause)
+                last = earlier[name][0] if name in earlier and not earlier[name][0].is_replaced else None
+                if (holder := before or (last if decision else None)) and holder.is_held:
+                    protections.honour_hold(step, holder, cause)
                 if after := step.after:
-                    frozen = before or (earlier[name][0] if brings_back and name in earlier else None)
+                    frozen = before or (last if brings_back else None)
                     if frozen and frozen.flags_before_freeze is not None:
                         protections.keep_freeze(after, frozen.flags_before_freeze)
                     elif before:

@@ -2,14 +2,14 @@
 
 from journals.catalog.steps import Cause, Draft, Step
 from journals.errors import Refused
-from journals.models import Action, Journal, JournalState
+from journals.models import Action, DeletedJournal, Journal, JournalState
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of, set_labels
 
 _FROZEN = JournalSpec.O_RDONLY
 
 
-def honour_hold(step: Step, held: Journal, cause: Cause) -> None:
+def honour_hold(step: Step, held: Journal | DeletedJournal, cause: Cause) -> None:
     """Refuse what would cost the journal content, and keep the label that shows the hold."""
     after = step.after
     if after is None or after.sets_removal:

@@ -31,6 +31,8 @@ class Draft:
     lifts_freeze: bool = False
     # Whether storing it sets a timer that removes the journal after the cause's grace.
     sets_removal: bool = False
+    # For a deletion that was called off on its way to a cluster: storing it sets a timer that spares it.
+    is_called_off: bool = False
 
     @classmethod
     def of(cls, journal: Journal) -> Self:

@@ -1,6 +1,6 @@
-"""What a registered store proves about a journal's content, sooner than a broker would say it."""
+"""How far a journal's stored fragments reach, and what a registered store says of that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from django.db.models import Max
@@ -8,12 +8,27 @@ from django.db.models import Max
 from journals import clock
 from journals.content.inventory import Inventory, find_folders
 from journals.content.listing import Tick, no_tick
+from journals.content.retention import seconds_of
 from journals.models import Journal, Region
 from journals.models.receipt import ReceiptLine
 from journals.models.store import Store
 
 # Brokers take a hole for a deletion once the fragment after it is this old. Until then it may be an upload.
 SETTLED_AFTER = timedelta(hours=6)
+
+
+def reach(journal: Journal, stored: Iterable[tuple[int, int, float]], pruned: int) -> int:
+    """The offset below which nothing waits to be stored, given each stored stretch and its time, in order.
+
+    A broker that takes a journal over lists only what it finds in the store, while another may still have
+    the rest. So a hole counts as missing, unless Almanac pruned it or what follows it is old.
+    """
+    patience = min(SETTLED_AFTER.total_seconds(), seconds_of(journal.spec))
+    offset, settled = pruned, clock.now().timestamp() - patience
+    for begin, end, modified in stored:
+        if begin <= offset or modified <= settled:
+            offset = max(offset, end)
+    return offset
 
 
 def stored_through(region: Region, journals: Sequence[Journal], tick: Tick = no_tick) -> dict[str, int]:
@@ -24,19 +39,17 @@ def stored_through(region: Region, journals: Sequence[Journal], tick: Tick = no_
     if not Store.objects.filter(region=region).exists():
         return {}
     folders, _ = find_folders(region, {journal.name: journal.spec.fragment.stores for journal in journals})
-    settled, pruned = (clock.now() - SETTLED_AFTER).timestamp(), _pruned_through(region, journals)
-    offsets = {}
+    pruned = pruned_through(region, journals)
     with Inventory(region, {name: each for name, each in folders.items() if each}, tick) as inventory:
-        for name in inventory.folders.keys() - inventory.failures:
-            offset = pruned.get(name, 0)
-            for begin, end, modified in inventory.runs(name):
-                if begin <= offset or modified <= settled:
-                    offset = max(offset, end)
-            offsets[name] = offset
-    return offsets
+        listed = inventory.folders.keys() - inventory.failures
+        return {
+            each.name: reach(each, inventory.runs(each.name), pruned.get(each.name, 0))
+            for each in journals
+            if each.name in listed
+        }
 
 
-def _pruned_through(region: Region, journals: Sequence[Journal]) -> dict[str, int]:
+def pruned_through(region: Region, journals: Sequence[Journal]) -> dict[str, int]:
     created = {journal.name: journal.create_revision for journal in journals}
     lines = ReceiptLine.objects.filter(journal__any_of=list(created), receipt__region=region, fragments__gt=0)
     ends = lines.order_by().values_list("journal", "create_revision").annotate(end=Max("end_offset"))

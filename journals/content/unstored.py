@@ -1,13 +1,16 @@
 """Whether all of a suspended journal's content is stored, by its brokers' word or by a store's."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
+from journals import clock
 from journals.catalog.linked.sending import asking
 from journals.catalog.reads import starting_with
 from journals.cluster.errors import ClusterError, TimedOut, Unlisted
 from journals.content import proof
-from journals.models import DeletedJournal, Journal, Region
+from journals.content.retention import seconds_of
+from journals.models import Change, DeletedJournal, Journal, Region
 from journals.spec.journal_pb2 import NOT_ALLOWED, JournalSpec
 from journals.spec.sizes import format_size
 
@@ -17,32 +20,33 @@ if TYPE_CHECKING:
 _ASK_THE_STORE = "a store that `stores add` has registered would tell"
 
 
-class Finding(NamedTuple):
-    # No content below this offset is still only on a broker.
-    stored_through: int
-    # Why the rest is not known to be stored. Blank if there is no rest.
-    doubt: str = ""
+# Longer than a broker takes to try a fragment again, which is three minutes.
+RETRIES_OVER = timedelta(minutes=5)
 
 
-def examine(
-    region: Region, journals: Sequence[Journal], just_suspended: Collection[str]
-) -> dict[str, Finding]:
-    """It calls the cluster and the stores, so no lock may be held. It raises Unavailable."""
+def doubts_about(region: Region, journals: Sequence[Journal]) -> dict[str, str]:
+    """Why some of these suspended journals are not known to be stored up to their write head.
+
+    It calls the cluster and the stores, so no lock may be held. It raises Unavailable.
+    """
     suspensions = {journal.name: journal.spec.suspend for journal in journals}
+    written = [journal for journal in journals if suspensions[journal.name].offset]
     listings: dict[str, list[Fragment] | ClusterError] = {}
-    if asked := [name for name, each in suspensions.items() if each.offset and each.level != each.FULL]:
+    if asked := [each.name for each in written if suspensions[each.name].level != JournalSpec.Suspend.FULL]:
         with asking(region) as cluster:
             listings = cluster.list_fragments(asked)
     nested = _nested(region, [name for name, listing in listings.items() if _has_postfixes(listing)])
-    findings = {
-        each.name: _assess(each, listings.get(each.name, []), nested, each.name in just_suspended)
-        for each in journals
+    pruned = proof.pruned_through(region, written)
+    doubts = {
+        each.name: doubt
+        for each in written
+        if (doubt := _doubt(each, listings.get(each.name, []), nested, pruned.get(each.name, 0)))
     }
-    if doubtful := [journal for journal in journals if findings[journal.name].doubt]:
-        for name, offset in proof.stored_through(region, doubtful).items():
+    if doubts:
+        for name, offset in proof.stored_through(region, [j for j in written if j.name in doubts]).items():
             if offset >= suspensions[name].offset:
-                findings[name] = Finding(suspensions[name].offset)
-    return findings
+                del doubts[name]
+    return doubts
 
 
 def known_unstored(region: Region, names: Sequence[str]) -> list[str]:
@@ -56,42 +60,34 @@ def known_unstored(region: Region, names: Sequence[str]) -> list[str]:
     ]
 
 
-def _assess(
-    journal: Journal, listing: "list[Fragment] | ClusterError", nested: Collection[str], just_suspended: bool
-) -> Finding:
-    """A broker that takes over lists only what is stored, so what was once missing is remembered."""
-    spec, reached = journal.spec, journal.stored_through
-    head = spec.suspend.offset
-    if not head or (reached is not None and reached >= head):
-        return Finding(head)
+def _doubt(
+    journal: Journal, listing: "list[Fragment] | ClusterError", nested: Collection[str], pruned: int
+) -> str:
     if isinstance(listing, ClusterError):
-        return Finding(head - 1 if reached is None else reached, _unlisted(listing))
-    if reached is None and not listing and _may_be_pruned(spec, just_suspended):
-        return Finding(head)
-
+        return _unlisted(listing)
+    spec = journal.spec
+    head = spec.suspend.offset
     fragments = [fragment for fragment in listing if fragment.begin < head]
-    foreign = [fragment for fragment in fragments if _is_foreign(spec, fragment.path_postfix, nested)]
-    unstored = [fragment for fragment in fragments if not fragment.mod_time]
-    # What lies before all of these has been stored, or was pruned long ago. The last byte must be there.
-    reached = min([head - 1 if reached is None else reached, *(each.begin for each in foreign + unstored)])
-    for fragment in fragments:
-        if fragment.begin <= reached < fragment.end and fragment.mod_time and fragment not in foreign:
-            reached = fragment.end
-    if reached >= head:
-        return Finding(head)
-    if unstored:
-        size = format_size(sum(fragment.end - fragment.begin for fragment in unstored))
-        return Finding(reached, f"its brokers do not yet list {size} of its content as stored")
-    if foreign:
-        return Finding(reached, f"the files of a journal under its name hide its own; {_ASK_THE_STORE}")
-    return Finding(reached, f"its brokers find no stored content that reaches its write head, {head}")
+    own = [fragment for fragment in fragments if not _is_foreign(spec, fragment.path_postfix, nested)]
+    if unstored := sum(fragment.end - fragment.begin for fragment in fragments if not fragment.mod_time):
+        return f"its brokers do not yet list {format_size(unstored)} of its content as stored"
+    reached = proof.reach(journal, ((each.begin, each.end, each.mod_time) for each in own), pruned)
+    if reached >= head or (not listing and _was_emptied(journal)):
+        return ""
+    if len(own) < len(fragments):
+        return f"the files of a journal under its name hide its own; {_ASK_THE_STORE}"
+    return f"its brokers find no stored content at offset {reached}, and its write head is {head}"
 
 
-def _may_be_pruned(spec: JournalSpec, just_suspended: bool) -> bool:
-    """A partial suspension means that there were fragments then."""
-    if spec.suspend.level == JournalSpec.Suspend.FULL:
-        return True
-    return not just_suspended and spec.fragment.retention.ToNanoseconds() > 0
+def _was_emptied(journal: Journal) -> bool:
+    """Whether another tool has pruned every fragment. A partial suspension means that it had some."""
+    suspend = journal.spec.suspend
+    changes = Change.objects.filter(journal=journal.name, region=journal.region_id).order_by("-revision")
+    times = (change.at for change in changes if not change.before or change.before.suspend != suspend)
+    age = (clock.now() - next(times, journal.created_at)).total_seconds()
+    return age >= (
+        RETRIES_OVER.total_seconds() if suspend.level == suspend.FULL else seconds_of(journal.spec)
+    )
 
 
 def _unlisted(error: ClusterError) -> str:

@@ -15,6 +15,7 @@ from journals.actions.outcomes import among, record
 from journals.actions.performing import perform
 from journals.actions.pins import Pin
 from journals.actions.targets import find_targets
+from journals.catalog.linked import intents
 from journals.catalog.locking import exclusive
 from journals.catalog.planning import chunks
 from journals.catalog.steps import Progress, no_progress
@@ -139,6 +140,7 @@ def _call_off_deletions(region: Region, names: Sequence[str], order: Order) -> s
     pins = {name: Pin(created) for name, created, state in found if state == JournalState.DELETING}
     if not region.is_linked:
         return {step.name for step in perform(region, pins, order).steps}
+    on_their_way = intents.call_off_deletions(intents.concerning(region, names))
     # The cancel must stand even if the cluster cannot be reached. A timer then puts the flags back later.
     removals = [timer for timer in timers.timers_of(region, list(pins)) if timer.action == REMOVE]
     exempt(((timer.policy_id, timer.journal) for timer in removals), by=order.actor.name, reason=order.reason)
@@ -147,4 +149,4 @@ def _call_off_deletions(region: Region, names: Sequence[str], order: Order) -> s
     timers.arm(region, order, [timers.Deadline(name, pin.create_revision, now) for name, pin in pins.items()])
     with suppress(Unavailable, Refused):
         perform(region, pins, order)
-    return set(pins)
+    return {*pins, *on_their_way}

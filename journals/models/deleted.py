@@ -31,6 +31,9 @@ class DeletedJournal(Protected):
     # Another journal has taken the name, and the row stays for the content in other stores.
     is_replaced = models.BooleanField(db_default=False)
 
+    # The stores that it has had, on rows from `catalog.deleted.predecessors`.
+    places: set[str]
+
     # At most one for each name in a region.
     objects = _StillGone()
     with_replaced = models.Manager["DeletedJournal"]()

@@ -78,7 +78,7 @@ class Journal(Protected):
     route_revision = models.BigIntegerField(default=0)
     # These last as long as a deletion does. A cancel resumes only what the deletion suspended.
     was_suspended = models.BooleanField(null=True)
-    # No content below this offset is still only on a broker.
+    # The write head, once all content up to it has been seen stored.
     stored_through = models.BigIntegerField(null=True)
     # Why its removal waits although the grace is over.
     wait_reason = models.TextField(null=True)
@@ -89,6 +89,11 @@ class Journal(Protected):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["region", "name"], name="journal_name_in_region")]
         indexes = [
+            models.Index(
+                fields=["region", "held_at"],
+                condition=models.Q(held_at__isnull=False),
+                name="journal_by_hold",
+            ),
             models.Index(fields=["state", "region", "name"], name="journal_by_state"),
             models.Index(
                 fields=["region", "route_revision"],

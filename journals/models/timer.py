@@ -35,7 +35,7 @@ DELETIONS = frozenset({Action.DELETE, Action.ERASE})
 
 # These need consent when their selector is a wildcard.
 DESTRUCTIVE = frozenset(
-    {Action.FREEZE, Action.SUSPEND, Action.UPDATE, Action.RELEASE, Action.PRUNE, *DELETIONS}
+    {Action.FREEZE, Action.UNFREEZE, Action.SUSPEND, Action.UPDATE, Action.RELEASE, Action.PRUNE, *DELETIONS}
 )
 
 

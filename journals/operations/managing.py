@@ -18,11 +18,23 @@ from journals.actions.inputs import LATE_TOLERANCE, missing_consent, require_wri
 from journals.actions.orders import Order
 from journals.actions.outcomes import record
 from journals.catalog import approval_requests, approvals
+from journals.catalog.linked import intents
 from journals.catalog.locking import locked
 from journals.catalog.planning import chunks
 from journals.clock import scheduler
 from journals.errors import NotFound, Refused
-from journals.models import REMOVE, UNDO, Action, Journal, Operation, OperationState, Outcome, Region, Result
+from journals.models import (
+    REMOVE,
+    UNDO,
+    Action,
+    Intent,
+    Journal,
+    Operation,
+    OperationState,
+    Outcome,
+    Region,
+    Result,
+)
 from journals.models.approval import Approval, ApprovalState, Subject
 from journals.models.operation import BEING_DELETED
 from journals.operations.advancing import finish, key_of, queue_batch
@@ -189,6 +201,8 @@ def stop(operation: Operation, *, actor: Actor) -> Operation:
         if operation.started_at:
             facts = audit.facts_of(operation, "title", "author", "counts")
             audit.record(actor, "operation.stop", operation, region=operation.region, before=facts)
+        sent = Intent.objects.filter(region=operation.region, cause__operation=operation.pk)
+        intents.call_off_deletions(sent)  # whose journals are about to be reported as not reached
         abandon(operation, f"{'stopped' if operation.started_at else 'discarded'} by {actor.name}")
     return operation
 

@@ -22,8 +22,10 @@ from journals.models import (
     Change,
     Journal,
     JournalState,
+    MatchState,
     Operation,
     Outcome,
+    Policy,
     Result,
     Timer,
 )
@@ -111,7 +113,7 @@ def _reversal(undo: Operation, names: list[str]) -> tuple[Decide, Order]:
         if not is_untouched(own, remaining[len(own) :], stored):
             return skipped(f"has changed since, last at revision {trail[-1].revision}")
         if name in wanted_by:
-            return skipped(f"also has its {undone} from operation {wanted_by[name]}; undo that first")
+            return skipped(f"also has its {undone} from {wanted_by[name]}")
         if stored and began_deletion(own[0], own[-1]):
             return undelete(stored)
         if stored and opposite:
@@ -130,15 +132,25 @@ def _reversal(undo: Operation, names: list[str]) -> tuple[Decide, Order]:
     return decide, order
 
 
-def _asked_again(undo: Operation, action: str, names: list[str]) -> dict[str, int]:
+def _asked_again(undo: Operation, action: str, names: list[str]) -> dict[str, str]:
     """A later freeze or hold that found a journal so already is in no history, but relies on this one."""
+    policies = Policy.objects.filter(region=undo.region, action=action, enabled=True)
+    wanted = {
+        name: f"policy {policy}"
+        for policy in policies
+        for name in policy.matches.filter(among("journal", names), state=MatchState.DONE).values_list(
+            "journal", flat=True
+        )
+    }
     since = undo.undoes.started_at if undo.undoes else _revision_undone(undo).values("at")[:1]
     later = Operation.objects.filter(region=undo.region, action=action, started_at__gte=since)
     later = later.exclude(pk=undo.undoes_id or 0).exclude(undos__started_at__isnull=False)
     if not (ids := list(later.filter(counts__has_key=Result.UNCHANGED.value).values_list("pk", flat=True))):
-        return {}
+        return wanted
     outcomes = Outcome.objects.filter(among("journal", names), operation__in=ids, result=Result.UNCHANGED)
-    return dict(outcomes.values_list("journal", "operation"))
+    return wanted | {
+        name: f"operation {pk}; undo that first" for name, pk in outcomes.values_list("journal", "operation")
+    }
 
 
 def action_undone(undo: Operation) -> str:

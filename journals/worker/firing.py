@@ -44,6 +44,7 @@ logger = logging.getLogger(__name__)
 
 # When a worker dies, the timers of its batch are tried again one at a time.
 BATCH = 250
+WAIT_FOR_WRITES = timedelta(seconds=30)
 
 
 @scheduler.handler(timers.FIRE, batch=BATCH, protected=True)
@@ -62,6 +63,9 @@ def remind(due: Transition) -> None:
 
 def fire(region: Region, due: list[Transition]) -> dict[str, Exception]:
     """Returns, by key, why a timer is to be tried again or kept as failed."""
+    if region.is_linked and not region.writable:
+        wait = Postpone(WAIT_FOR_WRITES, f"the link of region {region} is read-only", whole_region=True)
+        return {each.key: wait for each in due}
     problems: dict[str, Exception] = {}
     with exclusive(region):
         deleted = [
@@ -152,17 +156,25 @@ def _secure(region: Region, order: Order, run: Run) -> Run:
 def _clear(region: Region, order: Order, run: Run) -> Clearance:
     pins: Pins = {name: Pin(each.arguments["create_revision"]) for name, each in run.items()}
     if order.action == UNDELETE:
-        wanted = {t.journal for t in timers.timers_of(region, list(pins)) if t.action == REMOVE}
-        pins = {name: pin for name, pin in pins.items() if name not in wanted}
-    elif order.policy_id and order.action != PURGE:
+        return _clear_sparing(region, order, pins)
+    if order.policy_id and order.action != PURGE:
         return clearing.clear(region, order, run)
-    elif order.operation_id and order.action != REMOVE:
+    if order.operation_id and order.action != REMOVE:
         pins = advancing.not_cancelled(order.operation_id, pins)
     reasons = reasons_to_pause(order.actor.name, region, order.action, list(pins))
     paused = {name: f"paused: {reason}; adopt it or cancel it" for name, reason in reasons.items()}
     _announce_refusals(region, order, paused)
     standing = {name: pin for name, pin in pins.items() if name not in paused}
     return Clearance(order, standing, {name: GiveUp(reason) for name, reason in paused.items()})
+
+
+def _clear_sparing(region: Region, order: Order, pins: Pins) -> Clearance:
+    """A journal stays deleting while a removal stands. One that is running may be about to end."""
+    removals = [timer for timer in timers.timers_of(region, list(pins)) if timer.action == REMOVE]
+    wait = Postpone(WAIT_FOR_EARLIER, "its removal is being looked at")
+    undecided: dict[str, Exception] = {t.journal: wait for t in removals if t.state == State.RUNNING}
+    wanted = {timer.journal for timer in removals}
+    return Clearance(order, {name: pin for name, pin in pins.items() if name not in wanted}, undecided)
 
 
 def _announce_refusals(region: Region, order: Order, names: Collection[str]) -> None:

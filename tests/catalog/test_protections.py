@@ -16,7 +16,7 @@ from journals.spec.edits import Edit
 from journals.spec.errors import SpecError
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.labels import HOLD, labels_of
-from tests.support.acting import act, state, stored
+from tests.support.acting import act, add_policy, state, stored
 from tests.support.journals import TESTER, put, remove, spec
 
 NAME, DAY = "shop/orders", 86400
@@ -115,6 +115,19 @@ def test_an_edit_of_the_frozen_revision_may_unfreeze_and_a_file_owns_its_own_fla
         actor=TESTER,
     )
     assert (state(NAME), state("other")) == ("active", "active")
+
+
+@pytest.mark.parametrize("action", ["hold", "freeze"])
+def test_an_undo_leaves_what_a_policy_has_since_asked_for_too(region, timeline, action):
+    put(region, kept(env="prod"))
+    operation = act(region, action, selector="env=prod").operation
+    timeline.settle()
+    add_policy(region, selector="env=prod", action=action)
+    timeline.advance("1s")
+    undo = operations.undo(operation, actor=TESTER)
+    timeline.settle()
+    assert undo.outcomes.get().detail == f"also has its {action} from policy rule"
+    assert stored(NAME).is_held if action == "hold" else state(NAME) == "frozen"
 
 
 def take_a_step(pick, region, timeline):

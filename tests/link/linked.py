@@ -7,6 +7,7 @@ from journals.catalog.linked.links import link_status
 from journals.catalog.regions import add_region
 from journals.catalog.steps import Cause, Draft
 from journals.catalog.writing import write
+from journals.clock import scheduler
 from journals.cluster.client import Cluster
 from journals.models import Change, Journal
 from journals.spec.journal_pb2 import JournalSpec
@@ -41,11 +42,12 @@ class Linked:
         self.following.take(self.snapshot())
 
     def finish_deleting(self, timeline):
-        """Let the brokers and the clock run on until no journal is being deleted."""
+        """Hurry the timers until no journal is being deleted. Moving the clock would age the fragments."""
 
         def is_done():
             self._settle()
-            timeline.advance("5m")
+            scheduler.run_now(scheduler.transitions.values_list("key", flat=True))
+            timeline.settle()
             return not Journal.objects.filter(region=self.region, state="deleting").exists()
 
         wait_until(is_done, 600, 0.2)

@@ -3,6 +3,7 @@
 import pytest
 
 from journals.catalog.applying import apply
+from journals.catalog.history import restore
 from journals.control.cancelling import cancel
 from journals.errors import Refused
 from journals.spec import journal_pb2 as pb
@@ -110,3 +111,16 @@ def test_edits_keep_the_fields_that_a_later_gazette_adds(fake, eu, gazette, time
     put(eu.region, gazette.spec("one", env="prod"))
     assert gazette.specs()[spec.name].SerializeToString().count(added) == 2
     assert not apply(eu.region, [Edit(spec.name, gazette.spec("one", env="prod"), None)], actor=TESTER).steps
+
+
+def test_a_restore_cannot_shorten_the_retention_of_a_journal_that_was_held(eu, gazette, timeline):
+    spec, _ = gazette.create("one", "anchor")
+    spec.fragment.retention.seconds = 60
+    eu.sync()
+    short = put(eu.region, spec)
+    act(eu.region, "update", spec.name, update={"fragment.retention": "365d"})
+    act(eu.region, "hold", spec.name)
+    gazette.delete(spec.name)
+    eu.sync()
+    with pytest.raises(Refused, match="shortening its retention"):
+        restore(eu.region, spec.name, short, actor=TESTER)

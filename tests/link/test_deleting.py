@@ -9,18 +9,22 @@ import pytest
 from django.core.management import call_command
 
 from journals import operations
-from journals.actions import securing
+from journals.actions import securing, timers
+from journals.actions.orders import Order
 from journals.catalog.history import restore
+from journals.catalog.regions import edit_region
 from journals.catalog.steps import Cause, Draft
 from journals.catalog.writing import write
+from journals.clock import scheduler
 from journals.content.registry import add_store
 from journals.control.cancelling import cancel
 from journals.control.explaining import explain
 from journals.errors import ContentLeft, Refused, Unavailable
-from journals.models import Journal
+from journals.models import Journal, Timer
 from journals.rpc.applying import serve_apply
 from journals.spec import journal_pb2 as pb
 from journals.spec.tokens import Capability, Claims
+from lifecycle.durations import parse_delay
 from tests.api.client import Api
 from tests.support.acting import act, add_policy, counts, state, states, waiting
 from tests.support.journals import TESTER, put, remove
@@ -31,6 +35,10 @@ CONTENT = b"x" * 499 + b"\n"
 
 def by_action(eu, names, **_):
     act(eu.region, "delete", journals=names, grace="0s")
+
+
+def by_action_with_a_grace(eu, names, **_):
+    act(eu.region, "delete", journals=names, grace="3s")
 
 
 def by_policy(eu, names, **_):
@@ -70,6 +78,7 @@ def created(eu, gazette, *short_names, flags=0, replication=1, refresh=1):
     specs = [gazette.spec(name) for name in short_names]
     for spec in specs:
         spec.flags, spec.replication, spec.fragment.refresh_interval.seconds = flags, replication, refresh
+        spec.fragment.retention.seconds = 30 * 86400
     put(eu.region, *specs)
     assert {gazette.append(spec.name, b"") for spec in specs} == {pb.OK}
     return [spec.name for spec in specs]
@@ -111,11 +120,11 @@ def test_no_way_loses_a_byte_with_the_store_down_and_a_broker_killed(eu, gazette
     count = 100 if os.environ.get("ALMANAC_TEST_GAZETTE") else 10
     ways = {
         way: created(eu, gazette, *(f"{way.__name__}/{n:03}" for n in range(count)), replication=2)
-        for way in [*WAYS, by_grpc]
+        for way in [*WAYS, by_action_with_a_grace, by_grpc]
     }
     with gazette.store_down():
         fill(gazette, *(name for names in ways.values() for name in names))
-        for way in WAYS:
+        for way in [*WAYS, by_action_with_a_grace]:
             way(eu, ways[way], folder=tmp_path)
         with pytest.raises(Refused, match="by_grpc/000"):
             by_grpc(eu, ways[by_grpc])
@@ -225,7 +234,7 @@ def test_content_that_a_killed_broker_took_with_it_is_not_taken_for_stored(fake,
         fake.lose_unstored()
     fake.settle()
     timeline.advance("1h")
-    assert "no stored content that reaches its write head, 500" in eu.journal(name).wait_reason
+    assert "no stored content at offset 0, and its write head is 500" in eu.journal(name).wait_reason
 
     act(eu.region, "delete", name, discard_unstored=True)
     timeline.settle()
@@ -244,6 +253,9 @@ def test_a_suspended_journal_whose_fragments_were_all_pruned_is_removed(eu, gaze
     gazette.broker.settle()
     wait_until(lambda: not gazette.fragments(spec.name))
     act(eu.region, "delete", spec.name, grace="0s")
+    timeline.advance("59m")
+    assert state(spec.name) == "deleting"  # since it may as well be on a broker that has lost the journal
+    timeline.advance("7m")
     assert gazette.specs() == {}
 
 
@@ -255,8 +267,7 @@ def test_a_deletion_whose_answer_was_lost_finishes_by_itself(fake, eu, gazette, 
         act(eu.region, "delete", name, grace=grace)
     fake.after_apply = lambda context: None
     eu.sync()
-    timeline.advance("59m" if grace == "1h" else "0s")
-    assert state(name) == "deleting"
+    assert (state(name), waiting()) == ("deleting", [("remove", name, timeline.now() + parse_delay(grace))])
     eu.finish_deleting(timeline)
     assert (gazette.specs(), gazette.stored_content(name)) == ({}, CONTENT)
 
@@ -310,3 +321,104 @@ def test_the_name_of_a_journal_that_was_empty_is_free(eu, gazette):
     act(eu.region, "delete", spec.name, grace="0s")
     put(eu.region, spec)
     assert Journal.objects.get().state == "active"
+
+
+@pytest.mark.parametrize("stored", [[], [(250, CONTENT[250:])], [(0, CONTENT[:100]), (250, CONTENT[250:])]])
+def test_a_hole_that_a_new_primary_does_not_list_is_waited_for_after_a_grace(
+    fake, eu, gazette, timeline, stored
+):
+    [name] = created(eu, gazette, "one")
+    with gazette.store_down():
+        fill(gazette, name)
+        act(eu.region, "delete", name, grace="1h")
+        fake.lose_unstored()
+    for begin, content in stored:
+        gazette.plant(name, begin, content)
+    fake.settle()
+    timeline.advance("2h")
+    assert "find no stored content at offset" in eu.journal(name).wait_reason
+    gazette.plant(name, 0, CONTENT)  # as the broker that had it tries again
+    eu.finish_deleting(timeline)
+
+
+def lose_the_answer(fake, call):
+    fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
+    try:
+        with suppress(Unavailable):
+            return call()
+    finally:
+        fake.after_apply = lambda context: None
+
+
+@pytest.mark.parametrize("way_back", ["cancel", "undo"])
+def test_a_deletion_is_called_off_before_its_lost_answer_is_found(fake, eu, gazette, timeline, way_back):
+    [name] = written(eu, gazette, "one")
+    operation = act(eu.region, "delete", journals=[name]).operation
+    lose_the_answer(fake, timeline.settle)
+    if way_back == "cancel":
+        assert cancel(eu.region, "delete", journal=name, actor=TESTER) == 1
+    else:
+        operations.undo(operation, actor=TESTER)
+    eu.sync()
+    timeline.advance("2d")
+    assert (state(name), gazette.specs()[name].flags, waiting()) == ("active", 0, [])
+
+
+def test_a_lost_answer_is_found_although_a_writer_has_knocked_since(fake, eu, gazette, timeline):
+    [name] = written(eu, gazette, "one")
+    act(eu.region, "suspend", name)
+    lose_the_answer(fake, lambda: act(eu.region, "delete", name))
+    assert gazette.append(name, b"late") == pb.NOT_ALLOWED
+    eu.sync()
+    assert state(name) == "deleting"
+
+
+def test_a_sparing_waits_for_the_refused_removal_that_set_it(eu, gazette, timeline):
+    [name] = written(eu, gazette, "one")
+    act(eu.region, "delete", name, grace="1h")
+    removal = Timer.objects.filter(scheduler=scheduler.name)
+    removal.update(state="running", run_at=timeline.now() + parse_delay("2m"))
+    undelete = Order.by(TESTER, eu.region, "undelete")
+    timers.arm(eu.region, undelete, [timers.Deadline(name, eu.journal(name).create_revision, timeline.now())])
+    timeline.settle()
+    removal.filter(state="running").delete()
+    timeline.advance("1s")
+    assert (state(name), waiting()) == ("active", [])
+
+
+def test_timers_outwait_a_link_that_is_read_only_for_a_while(eu, gazette, timeline):
+    held, doomed = written(eu, gazette, "held", "doomed")
+    act(eu.region, "hold", held, after="1m")
+    for name in held, doomed:
+        act(eu.region, "delete", name, grace="2m")
+    edit_region(eu.region, writable=False)
+    timeline.advance("5m")
+    assert "read-only" in explain(eu.region, held, actor=TESTER)[0].obstacle
+    edit_region(eu.region, writable=True)
+    gazette.wait_until_stored(doomed)
+    timeline.advance("1m")
+    assert (state(held), eu.journal(held).is_held, state(doomed)) == ("active", True, "gone")
+
+
+def test_a_refused_grpc_delete_leaves_no_journal_suspended(eu, gazette):
+    names = [
+        *written(eu, gazette, "write-only", flags=pb.JournalSpec.O_WRONLY),
+        *created(eu, gazette, "empty"),
+    ]
+    with pytest.raises(Refused, match="write-only"):
+        by_grpc(eu, names)
+    many = [spec.name for spec in gazette.create(*(f"part-{number}" for number in range(129)))]
+    eu.sync()
+    with pytest.raises(Refused, match="at most 128"):
+        by_grpc(eu, many)
+    assert not any(spec.suspend.level for spec in gazette.specs().values())
+
+
+def test_content_in_a_deleted_journals_former_store_is_kept_from_a_new_one(fake, eu, gazette, timeline):
+    [name] = written(eu, gazette, "one")
+    gazette.store(name, b"all")
+    eu.sync()
+    act(eu.region, "update", name, update={"fragment.stores": []})
+    remove(eu.region, name)
+    with pytest.raises(ContentLeft):
+        put(eu.region, gazette.spec("one"))

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from journals.catalog import approvals
 from journals.catalog.linked.intents import SUSPENSIONS
+from journals.catalog.linked.links import link_status
 from journals.catalog.linked.sending import InDoubt, Sender
 from journals.catalog.planning import plan
 from journals.catalog.steps import Cause, Decide, Draft, Plan, Progress, Step, Verdict, no_progress, skipped
 from journals.errors import CatalogError, Refused, Unavailable
-from journals.models import REMOVE, Action, Change, Journal, JournalState, Link, Result
+from journals.models import REMOVE, Action, Change, Journal, JournalState, Link, Region, Result
 from journals.spec.edits import keep_unknown_fields, without_suspend
 from journals.spec.journal_pb2 import JournalSpec
 
@@ -81,37 +82,38 @@ def write_through(
                 break
             done += len(batch)
             progress("Sending", done, len(steps))
-    _resume_spared(link, result, cause)
+    _resume_spared(region, result, cause)
     if cause.operation_id:
         _credit_earlier_tries(result, cause.operation_id)
     return result
 
 
-def _resume_spared(link: Link, result: Plan, cause: Cause) -> None:
-    """A deletion that is called off takes back its suspension. Failing that, the next append does."""
-    spared = {
-        step.name: step.after
-        for step in result.steps
-        if step.spares
-        and step.before
-        and step.before.was_suspended is False
-        and step.after
-        and step.after.spec.suspend.level
-    }
+def resume(region: Region, names: Sequence[str], cause: Cause) -> list[Step]:
+    """Take back the suspension of a deletion that is not to be. Failing that, the next append does."""
 
-    def resume(_: str, stored: Journal | None) -> Draft | Verdict:
+    def decide(_: str, stored: Journal | None) -> Draft | Verdict:
         if not stored or stored.state == JournalState.DELETING:
             return skipped("has been deleted")
         draft = Draft.of(stored)
         draft.spec.suspend.level = JournalSpec.Suspend.NONE
         return draft
 
-    if spared:
+    if names and (link := link_status(region)):
         with suppress(CatalogError):
             resumption = replace(cause, action=Action.RESUME.value, modifies=False)
-            for step in write_through(link, list(spared), resume, resumption, True, False, no_progress).steps:
-                assert step.after
-                spared[step.name].spec = step.after.spec
+            return write_through(link, names, decide, resumption, True, False, no_progress).steps
+    return []
+
+
+def _resume_spared(region: Region, result: Plan, cause: Cause) -> None:
+    spared = {
+        step.name: step.after
+        for step in result.steps
+        if step.spares and step.after and step.before and step.before.was_suspended is False
+    }
+    for step in resume(region, [name for name, draft in spared.items() if draft.spec.suspend.level], cause):
+        assert step.after
+        spared[step.name].spec = step.after.spec
 
 
 def _credit_earlier_tries(result: Plan, operation_id: int) -> None:

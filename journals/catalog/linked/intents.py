@@ -14,6 +14,7 @@ from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Step
 from journals.cluster.snapshots import Listed, Snapshot
 from journals.models import Intent, Journal, Region
+from journals.spec.edits import without_suspend
 from journals.spec.journal_pb2 import JournalSpec
 
 SUSPENSIONS = ("suspend", "resume")
@@ -46,6 +47,15 @@ def withdraw(intents: QuerySet[Intent]) -> None:
     intents.filter(settled_revision=None).update(settled_revision=0)
 
 
+def call_off_deletions(intents: QuerySet[Intent]) -> set[str]:
+    """Of those whose answer has not come. Returns their journals."""
+    deletions = list(intents.filter(settled_revision=None, draft__sets_removal=True))
+    for intent in deletions:
+        intent.draft |= {"sets_removal": False, "is_called_off": True}
+    Intent.objects.bulk_update(deletions, ["draft"])
+    return {intent.journal for intent in deletions}
+
+
 def mark(region: Region, names: Sequence[str]) -> None:
     """Make sure that each journal has a note, by which the follower learns that a writer has mirrored it."""
     unnoted = set(names).difference(concerning(region, names).values_list("journal", flat=True))
@@ -70,7 +80,11 @@ def is_fulfilled(intent: Intent, listed: Listed | None) -> bool:
         return listed is None and intent.encoded_spec is None
     if (action := intent.cause["action"]) in SUSPENSIONS:  # the broker chooses the level and the offset
         return is_suspended(listed) == (action == "suspend")
-    return listed.encoded_spec == intent.encoded_spec
+    if listed.encoded_spec == intent.encoded_spec:
+        return True
+    # A writer may have resumed the journal since.
+    found, sent = (JournalSpec.FromString(bytes(spec)) for spec in (listed.encoded_spec, intent.encoded_spec))
+    return without_suspend(found) == without_suspend(sent)
 
 
 def is_suspended(listed: Listed) -> bool:
