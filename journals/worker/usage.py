@@ -1,1 +1,0 @@
-"""The chores that keep usage."""
