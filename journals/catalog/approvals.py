@@ -26,6 +26,7 @@ from journals.catalog.approval_requests import (
 from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import chunks
 from journals.catalog.rows import insert_rows
+from journals.catalog.statements import fetch
 from journals.catalog.steps import Cause, Draft, Step
 from journals.errors import Forbidden, Refused
 from journals.models import Action, JournalState, Region
@@ -66,7 +67,8 @@ def threshold_of(region: Region) -> int | None:
 
 
 def _stored_threshold(region: Region) -> int | None:
-    return ApprovalRule.objects.filter(region=region).values_list("threshold", flat=True).first()
+    rows = fetch(f"SELECT threshold FROM {ApprovalRule._meta.db_table} WHERE region_id = %s", region.pk)
+    return rows[0][0] if rows else None
 
 
 def set_threshold(region: Region, value: int | str | None, *, actor: Actor) -> None:

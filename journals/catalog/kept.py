@@ -13,11 +13,13 @@ from django.dispatch import receiver
 
 from journals.catalog.planning import chunks
 from journals.catalog.rows import insert_rows
+from journals.catalog.statements import fetch
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import stored
 from journals.models import Action, Region
 from journals.models.applying import KeptFields
 from journals.spec.fields import FIRST_STORE, STORES, SUSPEND, fields_of
+from lifecycle.fields import any_of, list_parameter
 
 # Who set each field, by its path.
 Setters = Mapping[str, str]
@@ -34,8 +36,12 @@ _decode = lru_cache(maxsize=1024)(json.loads)
 
 def setters_in(region: Region, names: Sequence[str]) -> dict[str, Setters]:
     """By journal, for those that have any."""
-    rows = KeptFields.objects.filter(region=region).values_list("journal", "setters")
-    return {name: _decode(text) for some in chunks(names) for name, text in rows.filter(journal__any_of=some)}
+    query = f"SELECT journal, setters FROM {KeptFields._meta.db_table} WHERE region_id = %s AND journal "
+    return {
+        name: _decode(text)
+        for some in chunks(names)
+        for name, text in fetch(query + any_of(), region.pk, list_parameter(some))
+    }
 
 
 def forget(region: Region, paths: Mapping[str, Iterable[str]]) -> None:

@@ -10,8 +10,6 @@ from contextvars import ContextVar
 
 from django.conf import settings
 from django.db import OperationalError, connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet, TextField
-from django.db.models.expressions import RawSQL
 
 from journals.catalog import continuity
 from journals.catalog.callers import current_caller
@@ -61,15 +59,17 @@ def locked(region: Region) -> Iterator[Region]:
 
 
 def _lock(region: Region, *, skip_locked: bool = False) -> Region | None:
-    row: QuerySet[Region] = Region.objects.filter(pk=region.pk).order_by()
-    if connection.vendor == "postgresql":
-        # Set here, at no further round trip, so that it also applies in another project and behind a pooler.
-        limit = "set_config('idle_in_transaction_session_timeout', %s, true)"
-        row = row.annotate(
-            idle_limit=RawSQL(limit, [f"{idle_transaction_seconds():g}s"], TextField()),
-            is_continuous=Exists(Continuity.objects.filter(region=OuterRef("pk"))),
-        )
-    return next(iter(row.select_for_update(no_key=True, skip_locked=skip_locked)), None)
+    """In SQL, since the ORM would take longer to build this than the database to run it."""
+    columns = ", ".join(str(field.column) for field in Region._meta.concrete_fields)
+    row = f"FROM {Region._meta.db_table} AS region WHERE id = %s"
+    if connection.vendor != "postgresql":
+        return next(iter(Region.objects.raw(f"SELECT {columns} {row}", [region.pk])), None)
+    # Set here, at no further round trip, so that it also applies in another project and behind a pooler.
+    limit = "set_config('idle_in_transaction_session_timeout', %s, true)"
+    continuous = f"EXISTS (SELECT FROM {Continuity._meta.db_table} WHERE region_id = region.id)"
+    lock = "FOR NO KEY UPDATE SKIP LOCKED" if skip_locked else "FOR NO KEY UPDATE"
+    query = f"SELECT {columns}, {limit}, {continuous} AS is_continuous {row} {lock}"
+    return next(iter(Region.objects.raw(query, [f"{idle_transaction_seconds():g}s", region.pk])), None)
 
 
 def _wait(region: Region) -> Region:

@@ -48,13 +48,18 @@ def on_stored(region: Region, steps: Sequence[Step], **_: Any) -> None:
     rows = [
         (region.pk, step.name, stored_time(now), before if before < math.inf else None)
         for step in steps
-        if step.before and step.after and (after := seconds_of(step.after.spec)) < math.inf
-        if after < (before := seconds_of(step.before.spec))
+        if step.before and step.after and _may_differ(old := step.before.spec, step.after.spec)
+        if seconds_of(step.after.spec) < (before := seconds_of(old))
     ]
     if rows:
         Shortening.objects.filter(region=region, at__lte=now - DELAY).delete()
     for chunk in chunks(rows):
         insert_rows(Shortening, "region_id, journal, at, seconds_before", chunk)
+
+
+def _may_differ(old: JournalSpec, new: JournalSpec) -> bool:
+    """Far quicker than reading their labels, which most writes leave alone."""
+    return old.fragment.retention != new.fragment.retention or old.labels != new.labels
 
 
 def retentions(region: Region, journals: Iterable[Journal]) -> dict[str, Retention]:

@@ -55,6 +55,8 @@ def is_untouched(own: Sequence[PastChange], later: Sequence[PastChange], stored:
         return False
     if _phase(stored.state) != _phase(last.state_after):
         return False
+    if not later and stored.encoded_spec == last.encoded_after:  # the usual case needs no decoding
+        return True
     fields = _fields_changed(first.encoded_before, last.encoded_after)
     is_suspension = all(field.startswith("suspend.") for field in fields)
     left = JournalSpec.FromString(last.encoded_after or b"")

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
-from prometheus_client.core import GaugeMetricFamily
 
 from journals import clock
 from journals.access import audit
@@ -23,6 +22,9 @@ from journals.policies.matching import Planners
 from journals.policies.pausing import PAGE
 from journals.policies.reconciling import reconcile, rows_of
 from journals.policies.standings import Standing, choose
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
 
 
 def record_refusals(policy: Policy, reasons: Mapping[str, str]) -> None:
@@ -67,7 +69,9 @@ def troubled_policies(*, actor: Actor, region: Region | None = None) -> QuerySet
     return policies.filter(Q(refused__gt=0) | ~Q(paused_reason=""))
 
 
-def gauges() -> Iterator[GaugeMetricFamily]:
+def gauges() -> Iterator["Metric"]:
+    from prometheus_client.core import GaugeMetricFamily
+
     labels = ["region", "policy"]
     refusals = GaugeMetricFamily(
         "almanac_policy_refusals", "Journals whose action was refused, and not yet retried.", labels=labels

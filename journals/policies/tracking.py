@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db import connection
 from django.dispatch import receiver
 
 from journals import clock
@@ -12,6 +11,7 @@ from journals.access.authors import stand_in
 from journals.actions import deletion, timers
 from journals.catalog.locking import locked
 from journals.catalog.reads import select
+from journals.catalog.statements import fetch
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import stored
 from journals.clock import chores, scheduler
@@ -51,11 +51,8 @@ def on_stored(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> 
 
 def _has_policies(region: Region, *, with_conditions: bool) -> bool:
     wanted = "enabled AND \"where\" <> ''" if with_conditions else "enabled"
-    with connection.cursor() as cursor:  # the ORM would take longer to build this than the database to run it
-        cursor.execute(
-            f"SELECT 1 FROM {Policy._meta.db_table} WHERE region_id = %s AND {wanted} LIMIT 1", [region.pk]
-        )
-        return cursor.fetchone() is not None
+    query = f"SELECT 1 FROM {Policy._meta.db_table} WHERE region_id = %s AND {wanted} LIMIT 1"
+    return bool(fetch(query, region.pk))
 
 
 def _spare_restored(region: Region, names: Sequence[str], cause: Cause) -> None:

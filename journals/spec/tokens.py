@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jwt
 from google.protobuf import json_format
 
 from journals.spec.errors import SpecError
@@ -54,6 +53,8 @@ def parse_keys(text: str) -> list[bytes]:
 
 
 def sign(claims: Claims, key: bytes) -> str:
+    import jwt  # it loads `cryptography`, which would slow the start of every command
+
     payload = {
         "cap": int(claims.capability),
         "sel": json_format.MessageToDict(claims.selector.to_proto()),
@@ -65,6 +66,8 @@ def sign(claims: Claims, key: bytes) -> str:
 
 
 def verify(token: str, keys: Sequence[bytes]) -> Claims:
+    import jwt
+
     for key in keys:
         try:
             payload = jwt.decode(
