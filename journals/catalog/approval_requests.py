@@ -1,16 +1,20 @@
 """A request for a second person, from when it is made until it is used, turned down or lapses."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from hashlib import sha256
 from typing import Any
 
 from django.db.models import QuerySet
+from django.dispatch import receiver
 
 from journals import clock
 from journals.access import audit
 from journals.access.actors import Actor
 from journals.access.authors import scopes_of
 from journals.catalog.events import Event, announce
+from journals.catalog.steps import Cause, Step
+from journals.catalog.storage import stored
 from journals.clock import chores
 from journals.errors import Refused
 from journals.models import Region
@@ -101,6 +105,19 @@ def end(request: Approval, state: ApprovalState) -> None:
     """Of one that was approved, and has been used or has lapsed. Who approved it stays on record."""
     request.state = state
     _store(request, request.author if state == ApprovalState.USED else "")
+
+
+@receiver(stored)
+def _spend(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> None:
+    """An approved step is good for once, or its author could repeat it after someone had put it back."""
+    if cause.is_admitted or not (names := [step.name for step in steps if step.before]):
+        return
+    for request in open_requests(region, cause.actor).filter(
+        state=ApprovalState.APPROVED, subject=Subject.WRITE
+    ):
+        request.steps.filter(journal__any_of=names).update(fingerprint="")
+        if not request.steps.exclude(fingerprint="").exists():
+            end(request, ApprovalState.USED)
 
 
 def _store(request: Approval, by: str) -> None:

@@ -1,6 +1,6 @@
 """Remembers which fields an action or a policy set, so that the next run of a file does not undo it.
 
-A field is forgotten when anything else changes it, or when a file comes to agree with it.
+A field is forgotten when anything but an undo changes it, or when a file comes to agree with it.
 """
 
 import json
@@ -16,7 +16,7 @@ from journals.catalog.rows import insert_rows
 from journals.catalog.statements import fetch
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import stored
-from journals.models import Action, Region
+from journals.models import UNDO, Action, Region
 from journals.models.applying import KeptFields
 from journals.spec.fields import FIRST_STORE, STORES, SUSPEND, fields_of
 from lifecycle.fields import any_of, list_parameter
@@ -65,13 +65,15 @@ def _follow(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> No
             _store(
                 region,
                 known,
-                {step.name: _left(known[step.name], step) for step in chunk if step.name in known},
+                {step.name: _left(known[step.name], step, cause) for step in chunk if step.name in known},
             )
 
 
-def _left(setters: Setters, step: Step) -> Setters:
+def _left(setters: Setters, step: Step, cause: Cause) -> Setters:
     if not (step.before and step.after):
         return {}
+    if cause.action == UNDO:  # the value that comes back may be an earlier action's
+        return setters
     old, new = fields_of(step.before.spec), fields_of(step.after.spec)
     return _without(setters, [path for path in setters if old.get(path) != new.get(path)])
 

@@ -17,7 +17,6 @@ from journals.actions.performing import rehearse
 from journals.actions.pins import Pin
 from journals.actions.policy_approvals import policy_of, terms_of
 from journals.catalog import approval_requests
-from journals.catalog.conditions import meeting
 from journals.catalog.locking import locked
 from journals.catalog.steps import Cause
 from journals.errors import CatalogError, Forbidden, NotFound, Refused
@@ -26,8 +25,8 @@ from journals.models.approval import Approval, ApprovalState, RequestedStep, Sub
 from journals.operations import managing, previewing
 from journals.policies import caps, resume_policy, set_enabled
 from journals.policies.deadlines import Planner
+from journals.policies.managing import journals_met
 from journals.policies.standings import Standing, having
-from journals.spec.conditions import parse_conditions
 from journals.spec.diff import diff_specs
 from journals.spec.errors import SpecError, show
 
@@ -59,7 +58,7 @@ def rows_of(request: Approval) -> tuple[QuerySet[Any], str]:
     if request.terms:
         return _journals_of_policy(request), "name"
     if request.operation:
-        return request.operation.outcomes.exclude(result=Result.SKIPPED), "journal"
+        return request.operation.outcomes.exclude(result__in=[Result.SKIPPED, Result.CANCELLED]), "journal"
     return request.steps.all(), "journal"
 
 
@@ -92,7 +91,7 @@ def _journals_of_policy(request: Approval) -> QuerySet[Journal]:
     policy, journals = planner.policy, planner.journals()
     if request.subject == Subject.RESUMPTION and policy.pk and not policy.cron:
         return journals.filter(name__in=policy.matches.filter(having(Standing.DUE)).values("journal"))
-    return meeting(request.region, journals, parse_conditions(policy.where))
+    return journals_met(policy)
 
 
 def why_not(request: Approval, actor: Actor) -> str:
@@ -207,6 +206,8 @@ def _why_lapsed(request: Approval) -> str:
     """A write is approved step by step, and so cannot grow."""
     if clock.now() >= request.expires_at:
         return "nobody approved it in time"
+    if isinstance(standing := present_rights(request.author, Role.OPERATOR), str):
+        return f"its author {standing}"
     if operation := request.operation:
         if managing.time_has_passed(operation):
             return "its time has passed"
@@ -219,7 +220,7 @@ def _why_lapsed(request: Approval) -> str:
         is_resumption = request.subject == Subject.RESUMPTION
         if is_resumption and not planner.policy.pk:
             return "its policy is gone"
-        count = caps.due_now(planner.policy) if is_resumption else planner.journals().count()
+        count = caps.due_now(planner.policy) if is_resumption else journals_met(planner.policy).count()
         if count > request.total:
             return f"it would now reach {count:,} journals, and was made for {request.total:,}"
     return ""

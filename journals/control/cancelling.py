@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from django.db.models import QuerySet
 
-from journals import clock
+from journals import clock, operations
 from journals.access import audit
 from journals.access.actors import Actor
 from journals.actions import timers
@@ -20,7 +20,7 @@ from journals.catalog.locking import exclusive
 from journals.catalog.planning import chunks
 from journals.catalog.steps import Progress, no_progress
 from journals.control.upcoming import reachable
-from journals.errors import Refused, Unavailable
+from journals.errors import CatalogError, Refused, Unavailable
 from journals.models import (
     DELETIONS,
     PURGE,
@@ -120,7 +120,7 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, or
     for operation in running.filter(action=action) if action else running:
         outcomes = operation.outcomes.filter(among("journal", names), result=Result.WAITING)
         waiting = list(outcomes.values_list("journal", flat=True))
-        record(operation.pk, dict.fromkeys(waiting, (Result.CANCELLED, detail)), Result.WAITING)
+        take_from_operation(operation.pk, waiting, detail, order.actor)
         affected.update(waiting)
     wanted = [
         timer
@@ -129,6 +129,15 @@ def _cancel_waiting(region: Region, names: Sequence[str], action: str | None, or
         and action in (None, _PART_OF.get(timer.action, timer.action))
     ]
     return affected | {timer.journal for timer in timers.revoke(region, wanted, detail)}
+
+
+def take_from_operation(operation_id: int, names: Sequence[str], detail: str, actor: Actor) -> None:
+    """Journals that it has yet to reach. Needs the region's lock."""
+    record(operation_id, dict.fromkeys(names, (Result.CANCELLED, detail)), Result.WAITING)
+    operation = Operation.objects.get(pk=operation_id)
+    if operation.state == OperationState.AWAITING and operation.handled == operation.total:
+        with suppress(CatalogError):  # so that nobody is asked to approve nothing
+            operations.stop(operation, actor=actor)
 
 
 def _being_erased(region: Region, names: Sequence[str]) -> list[str]:

@@ -48,11 +48,18 @@ def post(channel: str, title: str, body: str, *, is_trouble: bool = False) -> No
     chores.at(f"{SEND}/{uuid.uuid4().hex}", clock.now(), SEND, message, group=channel)
 
 
+def _has_no_url(record: logging.LogRecord) -> bool:
+    """Apprise quotes a URL that it cannot parse, secrets and all."""
+    return not any(url.partition("://")[2] in record.getMessage() for url in _urls().values() if "://" in url)
+
+
 def send(due: Transition) -> None:
     """Even a missing or wrong variable is tried again, since the next deploy may mend it."""
     import apprise  # slow to import, and only workers need it
 
-    logging.getLogger("apprise").setLevel(logging.WARNING)  # below this, it logs URLs
+    log = logging.getLogger("apprise")
+    log.setLevel(logging.WARNING)  # below this, it logs URLs
+    log.addFilter(_has_no_url)
     channel, message = due.group, due.arguments
     if channel not in _urls():
         raise SendError(f"the worker has no {_variable(channel)}")
@@ -76,7 +83,7 @@ class Problems:
     def of(self, channel: str) -> str:
         if channel not in _urls():
             return f"{_variable(channel)} is not set"
-        return self._errors.get(channel, "").partition("\n")[0].removeprefix(f"{SendError.__name__}: ")
+        return self._errors.get(channel, "").partition("\n")[0].rpartition(f"{SendError.__name__}: ")[2]
 
 
 def gauges() -> Iterator["Metric"]:

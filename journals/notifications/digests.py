@@ -8,7 +8,9 @@ from urllib.parse import urlencode
 from django.conf import settings
 from django.urls import reverse
 
+from journals.access.actors import EVERYWHERE, Actor, Role
 from journals.access.authors import stand_in
+from journals.access.rights import present_rights
 from journals.catalog.planning import chunks, stored_journals
 from journals.catalog.reads import select
 from journals.models import Outcome, Region
@@ -61,19 +63,26 @@ def _by_channel(region: Region, routes: list[Route], names: list[str] | None) ->
     """Routes that share a channel share a message."""
     if names is None:
         return {route.channel: set() for route in routes}
+    limits = {route.pk: _limits(route) for route in routes}
     told = defaultdict(
-        set, {route.channel: set(names) for route in routes if not (route.selector or route.scopes)}
+        set, {route.channel: set(names) for route in routes if not (route.selector or limits[route.pk])}
     )
     choosy = [
-        (route.channel, parse_selector(route.selector), stand_in(route.author, route.scopes))
+        (route.channel, parse_selector(route.selector), limits[route.pk])
         for route in routes
         if route.channel not in told
     ]
     for name, labels in _labelled(region, names) if choosy else ():
-        for channel, selector, author in choosy:
-            if selector.matches(name, labels) and author.reaches(region, name, labels):
+        for channel, selector, actors in choosy:
+            if selector.matches(name, labels) and all(each.reaches(region, name, labels) for each in actors):
                 told[channel].add(name)
     return told
+
+
+def _limits(route: Route) -> list[Actor]:
+    """Its author's grants as they were and, until the author leaves, as they are now."""
+    actors = stand_in(route.author, route.scopes), present_rights(route.author, Role.VIEWER)
+    return [each for each in actors if isinstance(each, Actor) and each.scopes != EVERYWHERE]
 
 
 def _labelled(region: Region, names: list[str]) -> Iterator[tuple[str, Labels]]:

@@ -9,8 +9,10 @@ from django.db import connection
 from journals.access import audit
 from journals.access.actors import Actor
 from journals.access.authors import require_control
+from journals.catalog import approvals
 from journals.catalog.locking import locked
 from journals.catalog.planning import chunks
+from journals.errors import Refused
 from journals.models import MatchState, Policy, Region
 from journals.policies.deadlines import Match
 from journals.policies.finding import current
@@ -72,6 +74,8 @@ def lift_exemptions(policy: Policy, journals: Sequence[str] | None, *, actor: Ac
     """Of the named journals, or with None of all. The policy takes them as having just begun to match."""
     require_control(actor, policy)
     names, due_now = choose(policy, Standing.EXEMPT, journals, actor), 0
+    with locked(policy.region) as region:
+        _require_no_approval(region, current(policy), names, actor)
     for chunk in chunks(names):
         with locked(policy.region) as region:
             rows_of(policy.pk, chunk).filter(state=MatchState.CANCELLED)._raw_delete(connection.alias)
@@ -79,6 +83,15 @@ def lift_exemptions(policy: Policy, journals: Sequence[str] | None, *, actor: Ac
             audit.record(actor, "policy.lift", policy, region=region, before=journals_in_audit(chunk))
         due_now += sum(match.state == MatchState.ARMED and match.is_due() for match, _ in standing.values())
     return Lifted(len(names), due_now)
+
+
+def _require_no_approval(region: Region, policy: Policy, names: Sequence[str], actor: Actor) -> None:
+    """Whoever approved the policy may have counted on its exemptions."""
+    if policy.enabled and (because := approvals.claim(region, actor, {policy.action: names})):
+        raise Refused(
+            f"lifting this needs a second person's approval, since {because}; "
+            "to ask for that, disable the policy, lift the exemptions and enable it again"
+        )
 
 
 def journals_in_audit(names: Sequence[str], count: int | None = None) -> dict[str, object]:

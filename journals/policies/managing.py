@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
+
 from journals import clock
 from journals.access import audit
 from journals.access.actors import Actor
 from journals.access.authors import require_control
 from journals.actions.policy_approvals import admit_policy, admit_resume
 from journals.catalog.approvals import asking
+from journals.catalog.conditions import meeting
 from journals.catalog.locking import locked
 from journals.clock import scheduler
 from journals.errors import Refused
-from journals.models import PURGE, REMOVE, Policy, Region
+from journals.models import PURGE, REMOVE, Journal, Policy, Region
 from journals.models.policy import PauseCause
 from journals.policies import caps
 from journals.policies.calendars import plan_run
@@ -21,6 +24,7 @@ from journals.policies.deadlines import Planner
 from journals.policies.fields import FIELDS, build_policy, policy_to_dict
 from journals.policies.finding import current
 from journals.policies.tracking import replan, replan_batch
+from journals.spec.conditions import parse_conditions
 from journals.spec.errors import show
 
 # Given a policy as it is stored under the lock, it raises if that is not what its user was shown.
@@ -57,7 +61,7 @@ def _checked(policy: Policy, check: Check | None) -> Policy:
 
 def store_edit(old: Policy | None, new: Policy, *, actor: Actor) -> None:
     """Whoever changes a policy answers for it from then on. It needs the region's lock."""
-    admit_policy(new.region, old, new, actor=actor, count=lambda: Planner(new, new.region).journals().count())
+    admit_policy(new.region, old, new, actor=actor, count=lambda: journals_met(new).count())
     if old and old.prunes != new.prunes:
         new.recent_deletions = {}  # they are in another unit
     if not new.enabled:
@@ -71,6 +75,11 @@ def store_edit(old: Policy | None, new: Policy, *, actor: Actor) -> None:
     if old and old.enabled and not new.enabled:
         _call_off_purges(new)
     replan(new)
+
+
+def journals_met(policy: Policy) -> QuerySet[Journal]:
+    """Those that match its selector and meet its conditions now."""
+    return meeting(policy.region, Planner(policy, policy.region).journals(), parse_conditions(policy.where))
 
 
 def _call_off_purges(policy: Policy) -> None:

@@ -2,8 +2,10 @@
 
 from django.core.management.base import CommandError
 
+from journals import operations
 from journals.control.files import Options, Report, apply_files, plan_files, read_files
 from journals.errors import Conflict, ContentLeft
+from journals.models import Operation, OperationState
 from journals.shell import options, plans
 from journals.shell.command import DIFFERS, Shell, Subcommands
 from journals.shell.operations import see_through
@@ -71,5 +73,12 @@ def _show_plan(shell: Shell, report: Report) -> None:
 
 def _show_outcome(shell: Shell, report: Report) -> None:
     shell.out.writelines(f"{line}\n" for line in plans.outcome(report))
-    if report.operation:
+    prunes = {*report.dropped.waiting.values()} if report.dropped else set()
+    prunes.update([report.operation.pk] if report.operation else [])
+    awaiting = Operation.objects.filter(pk__in=prunes, state=OperationState.AWAITING)
+    if report.operation and report.operation.state != OperationState.AWAITING:
         see_through(shell, report.operation)
+    if prunes and (prune := awaiting.first()):
+        raise CommandError(
+            f"the files are applied, but not the prune: {operations.obstacle(prune)}. It starts once approved"
+        )

@@ -76,7 +76,10 @@ def _uploads(paths: list[str], arguments: list[str]) -> list[dict[str, str]]:
         raise _Failure(cannot_read(error)) from None
     if sum(len(data) for _, data in files) > MAX_UPLOAD_BYTES:
         raise _Failure(f"the files are too large for {OPTION}; expected at most {MAX_UPLOAD_BYTES >> 20} MiB")
-    return [{"name": name, "base64": b64encode(data).decode()} for name, data in files]
+    return [
+        {"name": name.encode(errors="replace").decode(), "base64": b64encode(data).decode()}
+        for name, data in files
+    ]
 
 
 def _call(url: str, body: dict[str, Any]) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from journals.models import Change, Journal, Policy
 from journals.models.approval import Approval
 from journals.models.audit import AuditEntry
 from journals.policies import resume_policy, save_policy, set_enabled
+from journals.policies.exemptions import lift_exemptions
 from journals.policies.files import import_policies
 from journals.policies.selectors import save_selector
 from journals.spec.errors import SpecError
@@ -205,6 +206,19 @@ def test_a_write_goes_through_once_it_is_approved_and_only_as_it_was_shown(regio
     assert stored(names[5]).labels == (("tenant", "moved"),)
 
 
+def test_an_approved_write_is_good_for_once(region, names):
+    edits = [spec(name, tenant="moved") for name in names]
+    with needs_approval():
+        put(region, *edits, actor=ADA)
+    request = approve()
+    put(region, *edits, actor=ADA)
+    assert Approval.objects.get(pk=request.pk).state == "used"
+    for number, name in enumerate(names):
+        put(region, spec(name, tenant="acme"), actor=Actor.unlimited(f"colleague-{number}"))
+    with needs_approval():
+        put(region, *edits, actor=ADA)
+
+
 def test_a_restore_and_an_undo_count_like_any_other_change(region, names):
     revision = stored(names[0]).create_revision
     undo = operations.confirm(operations.undo_revision(region, revision, actor=ADA), actor=ADA)
@@ -262,18 +276,26 @@ def test_a_request_can_be_turned_down(region, actor, outcome, by_stopping):
 def test_a_cancel_reaches_a_request(region, timeline, names):
     act(region, "delete", selector="tenant=acme", actor=ADA)
     assert cancel(region, journal=names[0], actor=ADA) == 1
+    assert approving.rows_of(latest())[0].count() == 5
     approve()
     timeline.settle()
     assert (state(names[0]), state(names[1])) == ("active", "deleting")
+
+
+def test_a_request_with_nothing_left_is_withdrawn(region):
+    act(region, "delete", selector="tenant=acme", actor=ADA)
+    cancel(region, selector="tenant=acme", actor=ADA)
+    assert latest().state == "withdrawn"
 
 
 def test_approval_lends_a_leaver_no_rights(region, timeline):
     user = add_user("leaver", groups=["operator"], actor=SHELL)
     operation = act(region, "delete", selector="tenant=acme", actor=actor_for(user)).operation
     edit_user(user, active=False, actor=SHELL)
-    approve()
+    with pytest.raises(Refused, match="its author is deactivated"):
+        approve()
     timeline.advance("5m")
-    assert (counts(operation), operation.status) == ({"waiting": 6}, "paused")
+    assert (states(), "done" in counts(operation)) == ({"active"}, False)
 
 
 def test_requests_cannot_pile_up_without_end(region, names, monkeypatch):
@@ -303,6 +325,28 @@ def test_a_policy_that_destroys_is_enabled_by_its_approval(region, timeline, pol
     set_enabled(policy, False, actor=ADA)
     with needs_approval():
         set_enabled(policy, True, actor=ADA)
+
+
+def test_one_person_cannot_lift_more_exemptions_than_they_could_delete(region, timeline, policy, names):
+    approve()
+    cancel(region, selector="tenant=acme", actor=BOB)
+    with pytest.raises(Refused, match="second person"):
+        lift_exemptions(policy, None, actor=ADA)
+    assert lift_exemptions(policy, names[:2], actor=ADA).journals == 2
+    timeline.advance("9d")
+    assert [state(name) for name in names] == ["deleting"] * 2 + ["active"] * 4
+
+
+def test_a_policys_request_counts_only_what_meets_its_conditions(region, names):
+    act(region, "freeze", names[0])
+    with needs_approval():
+        add_policy(
+            region, selector="tenant=acme", where="state=frozen", action="delete", after="9d", actor=ADA
+        )
+    assert latest().total == 1
+    act(region, "freeze", names[1])
+    with pytest.raises(Refused, match="now reach 2"):
+        approve()
 
 
 def test_an_edit_between_request_and_approval_is_not_enabled(region, policy):

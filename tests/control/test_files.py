@@ -1,5 +1,6 @@
 import pytest
 
+from journals import operations
 from journals.access.actors import Actor
 from journals.catalog.approvals import ApprovalNeeded, set_threshold
 from journals.catalog.regions import add_region, remove_region
@@ -318,3 +319,23 @@ def test_a_region_is_removed_with_its_standards_and_prunes(timeline):
     remove_region(east)
 
     assert not Dropping.objects.exists()
+
+
+def test_a_journal_that_is_back_is_spared_while_the_rest_waits_for_approval(shop, timeline):
+    apply(shop, tree("abc"), prune=PRUNE)
+    timeline.settle()
+    set_threshold(shop, 1, actor=TESTER)
+    with pytest.raises(ApprovalNeeded, match="deletion of 1 that are back"):
+        apply(shop, tree(retention="60d"), prune=PRUNE)
+    timeline.advance("2d")
+    assert (state("shop/d"), retention("shop/a")) == ("active", 30)
+
+
+def test_undoing_an_update_leaves_the_earlier_one_kept(shop, timeline):
+    act(shop, "update", "shop/a", update={"fragment.retention": "90d"})
+    second = act(shop, "update", selector="name=shop/a", update={"fragment.retention": "120d"}).operation
+    timeline.settle()
+    operations.undo(second, actor=TESTER)
+    timeline.settle()
+    apply(shop, tree())
+    assert retention("shop/a") == 90

@@ -3,6 +3,7 @@ import re
 import pytest
 from django.core.management import CommandError
 
+from journals.access.users import actor_for, add_user
 from journals.catalog.approvals import set_threshold
 from journals.catalog.events import Event, announce
 from journals.clock import chores
@@ -104,6 +105,16 @@ def test_a_limited_users_route_tells_of_nothing_beyond_their_grant(region, timel
     add_route(region, "mine", selector="", channel="globex", actor=limited_to("tenant=globex"))
     for selector in "tenant=acme", "tenant in (acme, globex)":
         announce(Event.APPROVAL_REQUESTED, region, f"Number {len(selector)}.", selector=selector)
+    timeline.advance("2m")
+    [message] = web.messages
+    assert "2 journals" in message["message"] and "acme" not in message["message"]
+
+
+def test_a_route_narrows_with_its_authors_grants(region, timeline, teams, web):
+    user = add_user("ada", groups=["operator"], actor=TESTER)
+    add_route(region, "mine", selector="", channel="all", actor=actor_for(user))
+    shell("users", "grant", "ada", "--region", "default", "-l", "tenant=globex")
+    announce(Event.APPROVAL_REQUESTED, region, "Both.", selector="tenant in (acme, globex)")
     timeline.advance("2m")
     [message] = web.messages
     assert "2 journals" in message["message"] and "acme" not in message["message"]

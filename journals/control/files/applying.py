@@ -12,7 +12,13 @@ from journals.catalog.locking import exclusive
 from journals.catalog.steps import Cause, Plan, Progress, no_progress
 from journals.catalog.writing import preview, write
 from journals.control.files.deciding import Decisions
-from journals.control.files.dropping import Dropped, begin_deletion, find_dropped, find_returned
+from journals.control.files.dropping import (
+    Dropped,
+    begin_deletion,
+    find_dropped,
+    find_returned,
+    spare_returned,
+)
 from journals.control.files.options import Options
 from journals.control.files.reports import Report
 from journals.errors import CatalogError, Refused, Unavailable
@@ -53,13 +59,21 @@ def apply_files(
     try:
         with exclusive(region):
             return _Run(region, tree, options, actor).apply(confirmed, progress)
-    except (MissingConsent, PlanChanged, ApprovalNeeded, Unavailable):
+    except ApprovalNeeded as needed:
+        if spared := spare_returned(region, _kept_in(tree), actor):
+            needed.args = (f"{needed}. Only the deletion of {spared:,} that are back in the files is off",)
+        raise
+    except (MissingConsent, PlanChanged, Unavailable):
         raise
     except (CatalogError, SpecError) as error:
         # A write raises its first problem without saying whose it is.
         problems = plan_files(region, tree, options, actor=actor).plan.problems
         name = next((name for name, problem in problems.items() if str(problem) == str(error)), None)
         raise error if name is None else tree.located(error, name) from None
+
+
+def _kept_in(tree: Tree) -> set[str]:
+    return {edit.name for edit in tree.edits if edit.spec is not None}
 
 
 class _Run:
@@ -72,9 +86,7 @@ class _Run:
         self.deletion = Order(
             actor, Action.DELETE.value, options.reason, grace=parse_grace(options.grace, Action.DELETE)
         )
-        self.returned = find_returned(
-            region, {edit.name for edit in tree.edits if edit.spec is not None}, actor
-        )
+        self.returned = find_returned(region, _kept_in(tree), actor)
         self.decisions = Decisions(region, tree, options, self.returned.spared)
 
     def plan(self, progress: Progress) -> Report:

@@ -1,22 +1,21 @@
 """Journals that files have dropped, which go by the ordinary deletion, and those that come back in time."""
 
 from collections.abc import Container
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from journals import operations
 from journals.access.actors import Actor
 from journals.actions import timers
 from journals.actions.orders import Order
-from journals.actions.outcomes import record, results_of
+from journals.actions.outcomes import results_of
 from journals.actions.pins import Pin, pinned
 from journals.actions.rules import rule_for
 from journals.actions.targets import sparing_recovery_logs
+from journals.catalog.locking import exclusive
 from journals.catalog.planning import chunks
 from journals.catalog.reads import select
 from journals.catalog.writing import preview
+from journals.control.cancelling import cancel_timers, take_from_operation
 from journals.control.scheduling import schedule
-from journals.errors import CatalogError
 from journals.models import REMOVE, Action, JournalState, Operation, Outcome, Region, Result, Timer
 from journals.models.applying import Dropping
 from journals.spec.errors import MissingConsent
@@ -105,11 +104,7 @@ class Returned:
         timers.drop(self.shared, _IS_BACK)
         for operation_id in set(self.waiting.values()):
             names = [name for name, pk in self.waiting.items() if pk == operation_id]
-            record(operation_id, dict.fromkeys(names, (Result.CANCELLED, _IS_BACK)), Result.WAITING)
-            operation = Operation.objects.get(pk=operation_id)
-            if operation.handled == operation.total:  # so that nobody is asked to approve nothing
-                with suppress(CatalogError):
-                    operations.stop(operation, actor=actor)
+            take_from_operation(operation_id, names, _IS_BACK, actor)
 
 
 def find_returned(region: Region, in_files: Container[str], actor: Actor) -> Returned:
@@ -128,6 +123,15 @@ def find_returned(region: Region, in_files: Container[str], actor: Actor) -> Ret
             elif timer.operation_id in prunes:
                 returned.shared.append(timer)
     return returned
+
+
+def spare_returned(region: Region, in_files: Container[str], actor: Actor) -> int:
+    """For when the rest of an apply has to wait, and says how many. A grace would not wait with it."""
+    with exclusive(region):
+        returned = find_returned(region, in_files, actor)
+        returned.withdraw(actor)
+    removals = [timer for timer in timers.timers_of(region, list(returned.spared)) if timer.action == REMOVE]
+    return cancel_timers(removals, actor=actor) + len(returned.waiting)
 
 
 def _waiting(region: Region) -> dict[str, int]:
