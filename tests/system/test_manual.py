@@ -3,18 +3,20 @@
 import re
 import subprocess
 import sys
+import time
 from typing import NamedTuple
 
 import pytest
 
 from tests.support.practice_cluster import practice_cluster
-from tests.support.servers import ROOT, wait_until
+from tests.support.servers import ROOT
 from tests.support.serving import Serving
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a cluster, a store, a person or a file of the reader's, so only their arguments are checked.
 NEEDS_MORE = re.compile(
     r"serve|doctor|createsuperuser|changepassword|--watch|\beu\b|stores add|journals/ |\$|approvals (?!list)"
+    r"|token revoke|users (deactivate|adopt)"
 )
 PARSE = """
 import django, sys
@@ -73,13 +75,10 @@ def test_the_tutorial_prints_what_it_shows(standalone):
                     text.replace("127.0.0.1:8080", cluster.address) for text in (command, shown)
                 )
 
-                def is_as_shown(command=command, shown=shown):
-                    return words(run(standalone, command).stdout) == words(shown)
-
-                if re.search("list|usage", command):  # which a reader, too, would try again
-                    wait_until(is_as_shown)
-                else:
-                    assert words(run(standalone, command).stdout) == words(shown), command
+                # A reader, too, would try a listing again.
+                deadline = time.monotonic() + 30 * bool(re.search("list|usage", command))
+                while (printed := words(run(standalone, command).stdout)) != words(shown):
+                    assert time.monotonic() < deadline, (command, " ".join(printed))
 
 
 @pytest.mark.slow
