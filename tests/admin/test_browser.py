@@ -189,7 +189,7 @@ def test_an_uploaded_tree_is_planned_and_then_applied(page):
 
     page.get_by_label("Paste YAML").clear()
     file = {"name": "tree.yaml", "mimeType": "application/yaml", "buffer": tree("imported").encode()}
-    page.get_by_label("Or upload a file").set_input_files(file)
+    page.get_by_label("Or upload").set_input_files(file)
     press(page, "Show the plan")
     expect(page.locator("#plan")).to_contain_text("3 to create")
     press(page, "Apply")

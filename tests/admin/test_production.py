@@ -145,8 +145,8 @@ def test_a_policy_and_a_timer_wait_out_a_pause_and_then_reach_the_cluster(page, 
     page.goto(f"{JOURNALS}action/?region=eu&journal={second}&action=freeze")
     page.get_by_label("After").fill("1s")
     press(page, "Confirm")
-    if page.get_by_role("button", name="Go back").count():  # once the link has read the journal's usage
-        press(page, "Freeze")
+    expect(page.get_by_text("In use: ")).to_be_visible()
+    press(page, "Freeze")
     expect(page.get_by_text("Freeze is scheduled")).to_be_visible()
     for name in first, second:
         page.goto(f"{JOURNALS}named/?region=eu&name={name}")
