@@ -4,9 +4,9 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from django.db.models import Count, Min
-from prometheus_client.core import GaugeMetricFamily, Metric
 
 from journals import clock
 from journals.access.actors import Actor
@@ -27,6 +27,9 @@ from journals.errors import Refused, Unavailable
 from journals.models import Action, Journal, JournalState, Region
 from journals.spec.edits import Edit, without_suspend
 from journals.spec.journal_pb2 import JournalSpec
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
 
 REMIND = "remind"
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=1), timedelta(minutes=5)
@@ -129,7 +132,9 @@ def _refuse_if_any(doubts: dict[str, str]) -> None:
         )
 
 
-def gauges() -> Iterator[Metric]:
+def gauges() -> Iterator["Metric"]:
+    from prometheus_client.core import GaugeMetricFamily
+
     waiting = Journal.objects.filter(state=JournalState.DELETING).exclude(waiting_since=None)
     rows = waiting.values_list("region").annotate(count=Count("*"), since=Min("waiting_since"))
     by_region = {

@@ -10,10 +10,12 @@ from journals import clock
 from journals.catalog import deleted
 from journals.catalog.planning import chunks
 from journals.catalog.rows import insert_rows, stored_time
+from journals.catalog.statements import execute
 from journals.catalog.steps import Cause, Draft, Progress, Step, no_progress
 from journals.models import Action, Change, Journal, JournalState, Label, Region
 from journals.models.journal import Protected
 from journals.spec.labels import HOLD, labels_of
+from lifecycle.fields import any_of, list_parameter
 
 # PostgreSQL notifies this channel, with the region's id, when a revision commits.
 COMMITS_CHANNEL = "almanac_commits"
@@ -45,7 +47,7 @@ def store(region: Region, steps: Sequence[Step], cause: Cause, progress: Progres
         now = stored_time(clock.now())
         for chunk in chunks(steps, "Writing", progress):
             _store_chunk(region, chunk, cause, now)
-        Region.objects.filter(pk=region.pk).update(revision=region.revision)
+        execute(f"UPDATE {Region._meta.db_table} SET revision = %s WHERE id = %s", region.revision, region.pk)
         announce(region)
         if len(steps) >= ANALYZE_AFTER and connection.vendor == "postgresql":
             transaction.on_commit(_refresh_statistics, robust=True)
@@ -55,14 +57,12 @@ def store(region: Region, steps: Sequence[Step], cause: Cause, progress: Progres
 
 def announce(region: Region) -> None:
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_notify(%s, %s)", [COMMITS_CHANNEL, str(region.pk)])
+        execute("SELECT pg_notify(%s, %s)", COMMITS_CHANNEL, str(region.pk))
 
 
 def _refresh_statistics() -> None:
     tables = ", ".join(model._meta.db_table for model in (Journal, Label, Change))
-    with connection.cursor() as cursor:
-        cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
+    execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
 
 def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) -> None:
@@ -99,7 +99,7 @@ def _store_chunk(region: Region, steps: Sequence[Step], cause: Cause, now: Any) 
 
     # An update is a delete and an insert under the same id, so that it too can use COPY.
     if replaced := [step.before.pk for step in steps if step.before]:
-        _delete(Journal, id__any_of=replaced)
+        _delete(Journal, "id", replaced)
     if updated:
         insert_rows(Journal, f"{_JOURNAL_COLUMNS}, {_DELETION_COLUMNS}, id", updated)
     if created:
@@ -137,7 +137,7 @@ def _changes_labels(step: Step) -> bool:
 def _store_labels(region: Region, steps: Sequence[Step]) -> None:
     ids = {step.name: step.before.pk for step in steps if step.before}
     if ids:
-        _delete(Label, journal_id__any_of=list(ids.values()))
+        _delete(Label, "journal_id", list(ids.values()))
     if new := [step.name for step in steps if not step.before]:
         ids.update(Journal.objects.named(region.pk, new).values_list("name", "id"))
     region_id = region.pk
@@ -150,6 +150,5 @@ def _store_labels(region: Region, steps: Sequence[Step]) -> None:
         insert_rows(Label, "region_id, journal_id, journal_name, name, value", rows)
 
 
-def _delete(model: type[Journal] | type[Label], **condition: list[int]) -> None:
-    # QuerySet.delete() would load every row as soon as any app listens for deletions.
-    model.objects.filter(**condition)._raw_delete(connection.alias)
+def _delete(model: type[Journal] | type[Label], column: str, ids: list[int]) -> None:
+    execute(f"DELETE FROM {model._meta.db_table} WHERE {column} {any_of()}", list_parameter(ids))
