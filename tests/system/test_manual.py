@@ -62,7 +62,9 @@ def run(installation, command, program=(ROOT / "manage.py",)):
 
 
 def words(output):
-    """Without what differs from run to run: times, the shell's user, and the widths of columns."""
+    """Without what differs from run to run: times, revisions, the shell's user, and the widths of columns."""
+    if "REVISION" in output:  # a mirror may see two changes in one batch, or in two
+        output = re.sub(r"(?<!\S)\d+(?= {2})", "…", output)
     return re.sub(r"\d{4}-\d\d-\d\dT[\d:]+Z|shell:\w+|\d+s ago", "…", output).split()
 
 
