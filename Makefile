@@ -1,6 +1,8 @@
 PYTHON ?= python3
 DATABASE ?= sqlite
 BIN := .venv/bin
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run cluster test test-slow lint proto
 

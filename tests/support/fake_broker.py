@@ -54,6 +54,7 @@ class FakeBroker(FakeServer):
         self._replicas = {}
         self._unstored = []
         self._changed = threading.Condition()
+        self._watches = set()
         self._ended = threading.Event()
 
     def methods(self):
@@ -123,16 +124,19 @@ class FakeBroker(FakeServer):
         etcd = {"cluster_id": self.cluster_id, "member_id": 1, "revision": self.revision, "raft_term": 1}
         return pb.Header(etcd=etcd, route={"primary": -1})
 
-    def _wake(self):
-        with self._changed:
-            self._changed.notify_all()
-
     def _list(self, request, allowed, context):
-        context.add_callback(self._wake)
+        # Each watch has an event of its own, or the end of one would wake all of the others.
+        woken = threading.Event()
+        if not context.add_callback(woken.set):
+            return
         selector, sent = Selector.from_proto(request.selector), None
-        while context.is_active():
+        while True:
             with self._changed:
-                header, revision = self._header(), self.revision
+                woken.clear()
+                if not context.is_active():
+                    return
+                self._watches.add(woken)
+                header = self._header()
                 match = [
                     journal
                     for name, journal in sorted(self.journals.items())
@@ -151,8 +155,7 @@ class FakeBroker(FakeServer):
                 if not request.watch:
                     return
                 yield pb.ListResponse(header={"route": {}, "etcd": {}})
-            with self._changed:
-                self._changed.wait_for(lambda at=revision: self.revision != at or not context.is_active())
+            woken.wait()
 
     def _apply(self, request, allowed, context):
         self.applies.append(request)
@@ -190,7 +193,8 @@ class FakeBroker(FakeServer):
                     del self._replicas[name]
             elif not old or name not in self._replicas:
                 self._replicas[name] = Replica(spec, self._stores)
-        self._changed.notify_all()
+        while self._watches:
+            self._watches.pop().set()
 
     def _roll(self, name, offset=0):
         if closed := self._replicas[name].roll(offset):
