@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from django.conf import settings
@@ -17,6 +18,9 @@ pytest_plugins = ["lifecycle.testing.fixtures", "tests.support.timeline"]
 
 # These lead to whichever database the run tests. `standalone` and `production` each bring their own.
 DATABASE_FIXTURES = {"db", "transactional_db", "django_db_setup", "live_server", "installation"}
+
+# A shell starts a background job with SIGINT ignored, which the processes that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -7,6 +7,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 import requests
 
 from journals.client import Client
@@ -34,6 +35,7 @@ def answer(url, **options):
         return None
 
 
+@pytest.mark.slow
 def test_the_embedding_guide_gives_a_working_project(tmp_path, redis):
     web, probes, sidecar = (f"127.0.0.1:{free_port()}" for _ in range(3))
     guide = (ROOT / "docs/embedding.md").read_text()

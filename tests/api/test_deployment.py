@@ -13,6 +13,7 @@ SIGN_IN = "/admin/login/"
 PASSWORD = "a long enough password"
 
 
+@pytest.mark.slow
 def test_production_passes_the_deploy_check_and_still_serves_plain_http_on_loopback(production):
     production.environment |= {
         "DJANGO_SUPERUSER_PASSWORD": PASSWORD,

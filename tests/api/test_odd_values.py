@@ -2,6 +2,7 @@
 
 from urllib.parse import quote
 
+import pytest
 from drf_spectacular.generators import SchemaGenerator
 
 from tests.api.world import undone
@@ -33,6 +34,7 @@ def variants(document, call, path, body):
                     yield path, body | {field: value, "journal": None}
 
 
+@pytest.mark.slow
 def test_odd_values_never_fail_the_server(world):
     document = SchemaGenerator().get_schema(public=True)
     failures = []

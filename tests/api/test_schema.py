@@ -40,6 +40,7 @@ def application(world):
         signal.connect(close_old_connections)
 
 
+@pytest.mark.slow
 def test_no_generated_request_fails_the_server_or_contradicts_the_schema(application, world):
     document = SchemaGenerator().get_schema(public=True)
     validate_schema(document)

@@ -66,6 +66,7 @@ def test_a_count_says_when_it_is_capped(cap, text, region):
     assert str(browsing.capped_count(Search(region, TESTER).journals, cap)) == text
 
 
+@pytest.mark.slow
 def test_migrating_postgresql_indexes_parts_of_names(postgres, migrated_postgres):
     with psycopg.connect(postgres.create_database(migrated_postgres)) as database:
         assert database.execute("SELECT to_regclass('journal_by_name_part')").fetchone()[0]

@@ -6,6 +6,8 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.project.drills import DRILL, Client, committed_keys, count_journals
 from tests.support.servers import wait_until
 from tests.support.serving import Serving
@@ -15,6 +17,7 @@ JOURNALS = 200
 DRAIN = {"HUMUS_SHUTDOWN_DRAIN_DELAY": "2s"}
 
 
+@pytest.mark.slow
 def test_a_rolling_restart_fails_no_request_and_runs_each_transition_once(production):
     fleet = {role: [] for role in ROLES}
     finished, choose = threading.Event(), random.Random(0).choice

@@ -71,6 +71,7 @@ def test_an_unmigrated_database_is_one_line(tmp_path, postgres, redis, command):
     assert code == 1 and "run `almanac migrate`" in line
 
 
+@pytest.mark.slow
 def test_readiness_follows_the_database_and_the_broker_and_everything_heals(tmp_path, redis):
     with Postgres() as postgres:
         installation = Installation(tmp_path, DATABASE_URL=postgres.url(), REDIS_URL=redis.url())

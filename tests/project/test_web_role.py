@@ -75,6 +75,7 @@ def test_one_thread_outlives_whatever_clients_do_and_records_only_routes(install
         assert "PURGE" not in metrics
 
 
+@pytest.mark.slow
 def test_slow_readers_of_a_stream_keep_no_thread_and_still_get_all_of_it(installation):
     with Serving(installation, "web", **DRILL, ALMANAC_WEB_THREADS="2") as server:
         slow = [open_request(server, "/drill/large") for _ in range(4)]

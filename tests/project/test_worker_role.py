@@ -59,6 +59,7 @@ def test_a_busy_worker_runs_the_hook_finishes_its_task_and_hands_back_the_next(p
 
 
 @every_worker
+@pytest.mark.slow
 def test_a_stalled_worker_exits_1_at_the_deadline_and_hands_its_task_back(production, broker, kind):
     broker.send_task("drill.work", ["held"])
     with worker(production, kind, **SHORT_GRACE) as child:
@@ -68,6 +69,7 @@ def test_a_stalled_worker_exits_1_at_the_deadline_and_hands_its_task_back(produc
 
 
 @pytest.mark.parametrize("kind", ["serve", "prefork"])
+@pytest.mark.slow
 def test_a_second_signal_ends_a_busy_worker_at_once(production, broker, kind):
     broker.send_task("drill.work", ["held"])
     with worker(production, kind, HUMUS_SHUTDOWN_GRACE_PERIOD="5m") as child:
@@ -76,6 +78,7 @@ def test_a_second_signal_ends_a_busy_worker_at_once(production, broker, kind):
         assert child.stop() == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_a_transition_cut_off_by_the_deadline_commits_once_elsewhere(production):
     with Serving(production, "web", "worker", **DRILL, **HOOK, **SHORT_GRACE) as first:
         assert first.get("/drill/schedule/held")[0] == 200

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+import pytest
 from django.db import transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -75,6 +76,7 @@ def test_sql_and_the_index_select_what_the_selector_matches(db, small_pages, bat
         transaction.set_rollback(True)
 
 
+@pytest.mark.slow
 def test_sql_and_the_index_give_gazettes_answers(db):
     journal_of = lambda row: (row["name"], row["labels"] or [])  # noqa: E731
     region = Region.objects.get()

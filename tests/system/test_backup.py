@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from journals.client import Client
 from tests.support.grpc_stub import make_token
 from tests.support.servers import ROOT, find_program, wait_until
@@ -11,6 +13,7 @@ from tests.support.serving import Serving
 CALLED_OFF, LOST, AFTERWARDS = (f"tenants/alder/clicks/part-00{number}" for number in range(3))
 
 
+@pytest.mark.slow
 def test_a_restore_pauses_old_timers_and_resyncs_watchers(production, postgres):
     run, dump = production.run, production.folder / "almanac.dump"
     run("journals", "apply", ROOT / "examples/journals.yaml")

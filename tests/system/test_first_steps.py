@@ -4,6 +4,8 @@ import pty
 import signal
 import subprocess
 
+import pytest
+
 from tests.support.grpc_stub import Stub
 from tests.support.servers import ROOT, wait_until
 from tests.support.serving import Child, Serving
@@ -57,6 +59,7 @@ def test_a_bad_file_is_one_line_and_writes_nothing(installation):
     assert installation.run("journals", "list", "-o", "json").stdout == ""
 
 
+@pytest.mark.slow
 def test_apply_shows_progress_only_on_a_terminal(standalone):
     screen, terminal = pty.openpty()
     command = standalone.command("journals", "apply", EXAMPLES)

@@ -3,6 +3,7 @@
 import json
 
 import psycopg
+import pytest
 
 from benchmarks.harness import load
 from journals.client import Client
@@ -31,6 +32,7 @@ def records(installation, *arguments):
     return [json.loads(line) for line in installation.run(*arguments, "-o", "json").stdout.splitlines()]
 
 
+@pytest.mark.slow
 def test_the_operators_story_in_seconds(installation):
     def shell(line):
         return installation.run(*line.split()).stdout
@@ -56,6 +58,7 @@ def test_the_operators_story_in_seconds(installation):
         assert not server.events("transition.failed")
 
 
+@pytest.mark.slow
 def test_an_operation_survives_the_death_of_its_worker(production):
     url = production.environment["DATABASE_URL"]
     load(production, 2500)

@@ -52,6 +52,7 @@ def hold_a_shared_commit(live, gate):
     wait_until((gate / "entered").exists)
 
 
+@pytest.mark.slow
 def test_kill_9_in_a_burst(live, gate):
     hold_a_shared_commit(live, gate)
     expected = load(live, 2000, seconds=0)
