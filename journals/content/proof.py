@@ -17,14 +17,18 @@ from journals.models.store import Store
 SETTLED_AFTER = timedelta(hours=6)
 
 
+def patience_with(journal: Journal) -> float:
+    """For how many seconds absent content counts as not yet stored, and not as pruned by another tool."""
+    return min(SETTLED_AFTER.total_seconds(), seconds_of(journal.spec))
+
+
 def reach(journal: Journal, stored: Iterable[tuple[int, int, float]], pruned: int) -> int:
     """The offset below which nothing waits to be stored, given each stored stretch and its time, in order.
 
     A broker that takes a journal over lists only what it finds in the store, while another may still have
     the rest. So a hole counts as missing, unless Almanac pruned it or what follows it is old.
     """
-    patience = min(SETTLED_AFTER.total_seconds(), seconds_of(journal.spec))
-    offset, settled = pruned, clock.now().timestamp() - patience
+    offset, settled = pruned, clock.now().timestamp() - patience_with(journal)
     for begin, end, modified in stored:
         if begin <= offset or modified <= settled:
             offset = max(offset, end)

@@ -74,6 +74,8 @@ def _doubt(
     reached = proof.reach(journal, ((each.begin, each.end, each.mod_time) for each in own), pruned)
     if reached >= head or (not listing and _was_emptied(journal)):
         return ""
+    if spec.suspend.level == spec.suspend.FULL:
+        return f"its brokers found no content when they suspended it at offset {head}; {_ASK_THE_STORE}"
     if len(own) < len(fragments):
         return f"the files of a journal under its name hide its own; {_ASK_THE_STORE}"
     return f"its brokers find no stored content at offset {reached}, and its write head is {head}"
@@ -85,9 +87,10 @@ def _was_emptied(journal: Journal) -> bool:
     changes = Change.objects.filter(journal=journal.name, region=journal.region_id).order_by("-revision")
     times = (change.at for change in changes if not change.before or change.before.suspend != suspend)
     age = (clock.now() - next(times, journal.created_at)).total_seconds()
-    return age >= (
-        RETRIES_OVER.total_seconds() if suspend.level == suspend.FULL else seconds_of(journal.spec)
-    )
+    if suspend.level != suspend.FULL:
+        return age >= seconds_of(journal.spec)
+    # A broker that has just taken a journal over suspends it fully, while another still has it to store.
+    return age >= max(RETRIES_OVER.total_seconds(), proof.patience_with(journal))
 
 
 def _unlisted(error: ClusterError) -> str:

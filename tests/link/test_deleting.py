@@ -132,6 +132,8 @@ def test_no_way_loses_a_byte_with_the_store_down_and_a_broker_killed(eu, gazette
         gazette.kill_a_broker()
         timeline.advance("2s")
         assert len(gazette.specs()) == len(ways) * count
+    # A broker that took a journal over before anything was stored cannot list it once it is suspended.
+    add_store(eu.region, "file:///", actor=TESTER, root=str(gazette.broker.root))
     act(eu.region, "suspend", journals=ways[by_grpc])
     eu.finish_deleting(timeline)
 
