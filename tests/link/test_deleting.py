@@ -343,6 +343,25 @@ def test_a_hole_that_a_new_primary_does_not_list_is_waited_for_after_a_grace(
     eu.finish_deleting(timeline)
 
 
+@pytest.mark.parametrize("is_stored_at_last", [True, False])
+def test_a_full_suspension_by_a_new_primary_is_no_proof(fake, eu, gazette, timeline, is_stored_at_last):
+    [name] = created(eu, gazette, "one")
+    with gazette.store_down():
+        fill(gazette, name)
+        act(eu.region, "suspend", name)
+        fake.lose_unstored()
+    assert gazette.append(name, b"") == pb.OK  # as the brokers agree on its write head
+    eu.sync()
+    act(eu.region, "delete", name, grace="0s")
+    timeline.advance("5h")
+    assert "found no content when they suspended it at offset 500" in eu.journal(name).wait_reason
+    if is_stored_at_last:
+        gazette.plant(name, 0, CONTENT)
+        add_store(eu.region, "file:///", actor=TESTER, root=str(fake.root))
+    timeline.advance("10m" if is_stored_at_last else "70m")
+    assert state(name) == "gone"
+
+
 def lose_the_answer(fake, call):
     fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
     try:
