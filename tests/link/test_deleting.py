@@ -4,7 +4,6 @@ import io
 import os
 from contextlib import suppress
 
-import grpc
 import pytest
 from django.core.management import call_command
 
@@ -26,11 +25,10 @@ from journals.spec import journal_pb2 as pb
 from journals.spec.tokens import Capability, Claims
 from lifecycle.durations import parse_delay
 from tests.api.client import Api
-from tests.support.acting import act, add_policy, counts, state, states, waiting
+from tests.link.filling import CONTENT, created, fill, written
+from tests.support.acting import act, add_policy, state, waiting
 from tests.support.journals import TESTER, put, remove
 from tests.support.servers import wait_until
-
-CONTENT = b"x" * 499 + b"\n"
 
 
 def by_action(eu, names, **_):
@@ -71,29 +69,6 @@ def by_grpc(eu, names, **_):
 
 
 WAYS = [by_action, by_policy, by_yaml, by_rest, by_undo]
-
-
-def created(eu, gazette, *short_names, flags=0, replication=1, refresh=1):
-    """Journals whose brokers have listed their store, without which they take no append."""
-    specs = [gazette.spec(name) for name in short_names]
-    for spec in specs:
-        spec.flags, spec.replication, spec.fragment.refresh_interval.seconds = flags, replication, refresh
-        spec.fragment.retention.seconds = 30 * 86400
-    put(eu.region, *specs)
-    assert {gazette.append(spec.name, b"") for spec in specs} == {pb.OK}
-    return [spec.name for spec in specs]
-
-
-def fill(gazette, *names):
-    """With content that only brokers have. Only a journal's first fragment is closed early."""
-    assert {gazette.append(name, half) for name in names for half in (CONTENT[:250], CONTENT[250:])} == {
-        pb.OK
-    }
-    return list(names)
-
-
-def written(eu, gazette, *short_names, **options):
-    return fill(gazette, *created(eu, gazette, *short_names, **options))
 
 
 @pytest.mark.parametrize("delete", WAYS)
@@ -201,95 +176,6 @@ def test_an_append_during_the_grace_is_waited_for_too(fake, eu, gazette, timelin
     assert gazette.stored_content(name) == CONTENT + b"late"
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [({"flags": pb.JournalSpec.O_WRONLY}, "write-only"), ({"refresh": 3600}, "do not yet list")],
-)
-def test_a_registered_store_tells_what_the_brokers_do_not(eu, gazette, timeline, options, reason):
-    [name] = written(eu, gazette, "one", **options)
-    act(eu.region, "delete", name, grace="0s")
-    wait_until(lambda: gazette.stored_content(name) == CONTENT)
-    timeline.advance("1m")
-    assert reason in eu.journal(name).wait_reason
-    add_store(eu.region, "file:///", actor=TESTER, root=str(gazette.broker.root))
-    timeline.advance("1m")
-    assert state(name) == "gone"
-
-
-def test_a_nested_journals_files_prove_nothing(fake, eu, gazette, timeline):
-    [outer], [inner] = written(eu, gazette, "a"), gazette.create("a/b")
-    eu.sync()
-    gazette.plant(inner.name, 0, CONTENT * 2)
-    fake.store_seconds = 3600
-    gazette.append(outer, b"unstored")
-    wait_until(lambda: gazette.fragments(outer)[-1].end == 1000)
-    act(eu.region, "delete", outer, grace="0s")
-    timeline.advance("1h")
-    assert "a journal under its name" in eu.journal(outer).wait_reason
-
-
-def test_content_that_a_killed_broker_took_with_it_is_not_taken_for_stored(fake, eu, gazette, timeline):
-    [name] = created(eu, gazette, "one")
-    with gazette.store_down():
-        fill(gazette, name)
-        act(eu.region, "delete", name, grace="0s")
-        fake.lose_unstored()
-    fake.settle()
-    timeline.advance("1h")
-    assert "no stored content at offset 0, and its write head is 500" in eu.journal(name).wait_reason
-
-    act(eu.region, "delete", name, discard_unstored=True)
-    timeline.settle()
-    assert (gazette.specs(), waiting()) == ({}, [])
-
-
-def test_a_suspended_journal_whose_fragments_were_all_pruned_is_removed(eu, gazette, timeline):
-    spec = gazette.spec("one")
-    spec.fragment.retention.seconds = 3600
-    put(eu.region, spec)
-    gazette.append(spec.name, CONTENT)
-    act(eu.region, "suspend", spec.name)
-    gazette.wait_until_stored(spec.name)
-    for file in gazette.files(spec.name):
-        file.unlink()
-    gazette.broker.settle()
-    wait_until(lambda: not gazette.fragments(spec.name))
-    act(eu.region, "delete", spec.name, grace="0s")
-    timeline.advance("59m")
-    assert state(spec.name) == "deleting"  # since it may as well be on a broker that has lost the journal
-    timeline.advance("7m")
-    assert gazette.specs() == {}
-
-
-@pytest.mark.parametrize("grace", ["0s", "1h"])
-def test_a_deletion_whose_answer_was_lost_finishes_by_itself(fake, eu, gazette, timeline, grace):
-    [name] = written(eu, gazette, "one")
-    fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
-    with pytest.raises(Unavailable):
-        act(eu.region, "delete", name, grace=grace)
-    fake.after_apply = lambda context: None
-    eu.sync()
-    assert (state(name), waiting()) == ("deleting", [("remove", name, timeline.now() + parse_delay(grace))])
-    eu.finish_deleting(timeline)
-    assert (gazette.specs(), gazette.stored_content(name)) == ({}, CONTENT)
-
-
-def test_an_operation_whose_answer_was_lost_reports_its_changes_and_can_be_undone(
-    fake, eu, gazette, timeline
-):
-    names = [spec.name for spec in gazette.create("one", "two")]
-    eu.sync()
-    fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
-    operation = act(eu.region, "freeze", journals=names).operation
-    timeline.settle()
-    fake.after_apply = lambda context: None
-    timeline.advance("1m")
-    assert (counts(operation), states()) == ({"done": 2}, {"frozen"})
-    operations.undo(operation, actor=TESTER)
-    timeline.settle()
-    assert states() == {"active"}
-
-
 @pytest.mark.parametrize("deleter", ["almanac", "gazctl"])
 def test_a_new_journal_does_not_get_a_deleted_ones_content_unasked(eu, gazette, timeline, deleter):
     [name] = written(eu, gazette, "one")
@@ -323,75 +209,6 @@ def test_the_name_of_a_journal_that_was_empty_is_free(eu, gazette):
     act(eu.region, "delete", spec.name, grace="0s")
     put(eu.region, spec)
     assert Journal.objects.get().state == "active"
-
-
-@pytest.mark.parametrize("stored", [[], [(250, CONTENT[250:])], [(0, CONTENT[:100]), (250, CONTENT[250:])]])
-def test_a_hole_that_a_new_primary_does_not_list_is_waited_for_after_a_grace(
-    fake, eu, gazette, timeline, stored
-):
-    [name] = created(eu, gazette, "one")
-    with gazette.store_down():
-        fill(gazette, name)
-        act(eu.region, "delete", name, grace="1h")
-        fake.lose_unstored()
-    for begin, content in stored:
-        gazette.plant(name, begin, content)
-    fake.settle()
-    timeline.advance("2h")
-    assert "find no stored content at offset" in eu.journal(name).wait_reason
-    gazette.plant(name, 0, CONTENT)  # as the broker that had it tries again
-    eu.finish_deleting(timeline)
-
-
-@pytest.mark.parametrize("is_stored_at_last", [True, False])
-def test_a_full_suspension_by_a_new_primary_is_no_proof(fake, eu, gazette, timeline, is_stored_at_last):
-    [name] = created(eu, gazette, "one")
-    with gazette.store_down():
-        fill(gazette, name)
-        act(eu.region, "suspend", name)
-        fake.lose_unstored()
-    assert gazette.append(name, b"") == pb.OK  # as the brokers agree on its write head
-    eu.sync()
-    act(eu.region, "delete", name, grace="0s")
-    timeline.advance("5h")
-    assert "found no content when they suspended it at offset 500" in eu.journal(name).wait_reason
-    if is_stored_at_last:
-        gazette.plant(name, 0, CONTENT)
-        add_store(eu.region, "file:///", actor=TESTER, root=str(fake.root))
-    timeline.advance("10m" if is_stored_at_last else "70m")
-    assert state(name) == "gone"
-
-
-def lose_the_answer(fake, call):
-    fake.after_apply = lambda context: context.abort(grpc.StatusCode.UNAVAILABLE, "lost")
-    try:
-        with suppress(Unavailable):
-            return call()
-    finally:
-        fake.after_apply = lambda context: None
-
-
-@pytest.mark.parametrize("way_back", ["cancel", "undo"])
-def test_a_deletion_is_called_off_before_its_lost_answer_is_found(fake, eu, gazette, timeline, way_back):
-    [name] = written(eu, gazette, "one")
-    operation = act(eu.region, "delete", journals=[name]).operation
-    lose_the_answer(fake, timeline.settle)
-    if way_back == "cancel":
-        assert cancel(eu.region, "delete", journal=name, actor=TESTER) == 1
-    else:
-        operations.undo(operation, actor=TESTER)
-    eu.sync()
-    timeline.advance("2d")
-    assert (state(name), gazette.specs()[name].flags, waiting()) == ("active", 0, [])
-
-
-def test_a_lost_answer_is_found_although_a_writer_has_knocked_since(fake, eu, gazette, timeline):
-    [name] = written(eu, gazette, "one")
-    act(eu.region, "suspend", name)
-    lose_the_answer(fake, lambda: act(eu.region, "delete", name))
-    assert gazette.append(name, b"late") == pb.NOT_ALLOWED
-    eu.sync()
-    assert state(name) == "deleting"
 
 
 def test_a_sparing_waits_for_the_refused_removal_that_set_it(eu, gazette, timeline):
