@@ -2,12 +2,15 @@
 
 import re
 
+import pytest
+
 from journals.spec import journal_pb2 as pb
 from tests.support.grpc_stub import Stub, make_token
 from tests.support.servers import wait_until
 from tests.support.serving import Serving
 
 
+@pytest.mark.slow
 def test_a_region_added_to_a_running_server_is_edited_from_both_sides_across_a_restart(installation, gazette):
     installation.environment["EU_KEYS"] = gazette.token
     [theirs] = gazette.create("theirs")

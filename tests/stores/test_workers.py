@@ -43,6 +43,8 @@ def test_another_worker_goes_on_and_the_receipt_counts_each_file_once(
         assert reached.wait(60)
         first.signal(number)
         wait_until(lambda: not first.is_ready())
+        # Its loop stops the timers a few turns after it turns unready, and another answer takes longer.
+        assert not first.is_ready()
         signalled.set()
         first.wait()
     assert len(cloud.paths()) == 3 * 5

@@ -32,15 +32,13 @@ class S3(Server):
         self.program = find_program("minio")
         super().__init__(port)
         self.endpoint = f"http://127.0.0.1:{self.port}"
-        self.run_as = {
-            "env": clean_environment(
-                HOME=str(self.folder),
-                MINIO_ROOT_USER=KEY_ID,
-                MINIO_ROOT_PASSWORD=SECRET,
-                MINIO_BROWSER="off",
-                MINIO_UPDATE="off",  # or it asks its maker for a newer release
-            )
-        }
+        self.environment = clean_environment(
+            HOME=str(self.folder),
+            MINIO_ROOT_USER=KEY_ID,
+            MINIO_ROOT_PASSWORD=SECRET,
+            MINIO_BROWSER="off",
+            MINIO_UPDATE="off",  # or it asks its maker for a newer release
+        )
 
     def command(self) -> list[str]:
         return [self.program, "server", "--quiet", "--address", f"127.0.0.1:{self.port}", "data"]

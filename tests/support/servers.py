@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import psycopg
 
@@ -81,7 +81,8 @@ class Server:
     def __init__(self, port: int | None = None) -> None:
         self.port = port or free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="almanac-server-"))
-        self.run_as: dict[str, Any] = {}
+        self.run_as: list[str] = []
+        self.environment: dict[str, str] | None = None
 
     def command(self) -> list[str]:
         raise NotImplementedError
@@ -93,7 +94,11 @@ class Server:
         log = self.folder / "log"
         with log.open("ab") as output:
             self.process = subprocess.Popen(
-                self.command(), stdout=output, stderr=output, cwd=self.folder, **self.run_as
+                [*self.run_as, *self.command()],
+                stdout=output,
+                stderr=output,
+                cwd=self.folder,
+                env=self.environment,
             )
         wait_until(lambda: self.process.poll() is not None or self.is_ready())
         if self.process.poll() is not None:
@@ -124,14 +129,18 @@ class Postgres(Server):
         super().__init__(port)
         self.options = ["shared_buffers=1GB", "max_wal_size=4GB"] if durable else ["fsync=off"]
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            self.run_as = {"user": "nobody"}
+            # Popen's own `user` makes it fork, and gRPC's threads can crash the child before it has begun.
+            self.run_as = [find_program("setpriv"), "--reuid=nobody"]
             shutil.chown(self.folder, "nobody")
         subprocess.run(
-            [initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "-N"],
+            [
+                *self.run_as,
+                initdb,
+                *["-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "-N"],
+            ],
             check=True,
             capture_output=True,
             cwd=self.folder,
-            **self.run_as,
         )
 
     def command(self) -> list[str]:
@@ -158,7 +167,7 @@ class Postgres(Server):
     def take_standby(self) -> None:
         """Copy the server as it is now. The copy gets no later commit, like a standby that lags."""
         copy = [find_program("pg_basebackup"), "-d", self.url(), "-D", "standby", "--checkpoint=fast", "-N"]
-        subprocess.run(copy, check=True, cwd=self.folder, **self.run_as)
+        subprocess.run([*self.run_as, *copy], check=True, cwd=self.folder)
         (self.folder / "standby/standby.signal").touch()
 
     def switch_to_standby(self) -> None:

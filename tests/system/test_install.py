@@ -72,6 +72,7 @@ class Installed(Installation):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
+@pytest.mark.slow
 def test_an_installed_almanac_serves(tmp_path, package):
     installed = Installed(tmp_path, package(source_copy(tmp_path / "source")))
     shutil.rmtree(tmp_path / "source")

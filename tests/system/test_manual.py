@@ -13,10 +13,12 @@ from tests.support.servers import ROOT
 from tests.support.serving import Serving
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a cluster, a store, a person or a file of the reader's, so only their arguments are checked.
+# These need a cluster, a store, a channel, a worker, a person, a file or earlier work of the reader's,
+# so only their arguments are checked.
 NEEDS_MORE = re.compile(
     r"serve|doctor|createsuperuser|changepassword|--watch|\beu\b|stores add|journals/ |\$|approvals (?!list)"
-    r"|token revoke|users (deactivate|adopt)"
+    r"|token revoke|users (deactivate|adopt|link)|routes (add|test)|receipts show|operations undo 12"
+    r"|policies (resume|retry)"
 )
 PARSE = """
 import django, sys

@@ -38,6 +38,7 @@ def on_postgres(tmp_path, postgres):
 
 
 @pytest.mark.parametrize("database", ["on_sqlite", "on_postgres"])
+@pytest.mark.slow
 def test_the_first_schema_migrates_whole(request, database):
     installation = request.getfixturevalue(database)
     installation.run("migrate")
