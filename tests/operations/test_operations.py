@@ -63,7 +63,7 @@ def test_a_wildcard_needs_consent_for_what_is_destructive(region, timeline, name
     preview = act(region, "delete", selector=selector, preview=True).operation
     with pytest.raises(SpecError, match="allow_wildcard"):
         operations.confirm(preview, actor=TESTER)
-    act(region, "unfreeze", selector=selector)
+    act(region, "resume", selector=selector)
     act(region, "delete", selector=selector, allow_wildcard=True)
     timeline.settle()
     assert states() == {"deleting"}

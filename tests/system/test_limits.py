@@ -1,9 +1,10 @@
 """Input past each stated limit is refused in one line, within a cap on memory and processor time."""
 
-import resource
 import subprocess
 
 import pytest
+
+from tests.support.servers import find_program
 
 HEAD = "replication: 1\nfragment: {length: 1024, compression_codec: NONE, refresh_interval: 1m}\n"
 ALIASES = "comment: &a0 [x, x, x, x, x, x, x, x]\n" + "".join(
@@ -25,19 +26,15 @@ TREES = {
 }
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
-    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-
-
 def refusal(installation, *arguments, stdin=""):
+    # A preexec_fn would fork this process, which gRPC's threads can crash.
+    capped = [find_program("prlimit"), f"--data={2**30}", "--cpu=30"]
     result = subprocess.run(
-        installation.command(*arguments),
+        [*capped, *installation.command(*arguments)],
         env=installation.environment,
         input=stdin,
         text=True,
         capture_output=True,
-        preexec_fn=cap,
     )
     assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr[-2000:]
     assert len(result.stderr) < 1000

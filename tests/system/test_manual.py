@@ -16,9 +16,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a cluster, a store, a channel, a worker, a person, a file or earlier work of the reader's,
 # so only their arguments are checked.
 NEEDS_MORE = re.compile(
-    r"serve|doctor|createsuperuser|changepassword|--watch|\beu\b|stores add|journals/ |\$|approvals (?!list)"
+    r"serve|doctor|createsuperuser|changepassword|--watch|\beu\b|stores (add|orphans)|journals/ |\$"
     r"|token revoke|users (deactivate|adopt|link)|routes (add|test)|receipts show|operations undo 12"
-    r"|policies (resume|retry)"
+    r"|policies (resume|retry)|approvals (?!list)"
 )
 PARSE = """
 import django, sys
