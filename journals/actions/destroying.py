@@ -9,11 +9,13 @@ from journals.actions.orders import Order
 from journals.actions.safeguards import Halt, Objection, Safeguards
 from journals.catalog.locking import locked
 from journals.catalog.steps import Plan, Verdict
+from journals.content.claims import places_by_journal
 from journals.content.inventory import Inventory
 from journals.content.ledger import Ledger, open_receipt
+from journals.content.ownership import CLOCK_SLACK
 from journals.content.removal import Removed, remove
 from journals.errors import CatalogError, Refused, Unavailable
-from journals.models import Policy, Region, Result
+from journals.models import DeletedJournal, Policy, Region, Result
 from journals.models.receipt import Receipt
 from journals.stores.errors import StoreError, Unreachable
 from lifecycle.scheduler import keep_going
@@ -55,6 +57,24 @@ def plan_of(ends: Mapping[str, Halt]) -> Plan:
         verdicts={name: end for name, end in ends.items() if isinstance(end, Verdict)},
         problems={name: end for name, end in ends.items() if not isinstance(end, Verdict)},
     )
+
+
+def beyond_grants(region: Region, order: Order, inventory: Inventory) -> dict[str, Refused]:
+    """Those whose folders have files of an earlier journal of the name that the order does not reach."""
+    if not order.scopes:
+        return {}
+    names, problems = list(inventory.folders), {}
+    places = places_by_journal(region, names)
+    for gone in DeletedJournal.with_replaced.filter(region=region, name__any_of=names):
+        name, theirs = gone.name, places[gone.name][gone.create_revision]
+        is_shared = any(folder.place in theirs for folder in inventory.folders[name])
+        if is_shared and not order.actor.reaches(region, name, gone.labels):
+            oldest = inventory.amount(name).oldest
+            if oldest is not None and oldest <= (gone.deleted_at + CLOCK_SLACK).timestamp():
+                problems[name] = Refused(
+                    f"journal {name} has files of an earlier journal of its name, which grants do not reach"
+                )
+    return problems
 
 
 def open_ledger(region: Region, order: Order, created: Mapping[str, int]) -> Ledger:

@@ -4,21 +4,25 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from journals.actions.destroying import DONE, Survey, as_problem, destroy, open_ledger, plan_of
+from journals.actions.destroying import DONE, Survey, as_problem, beyond_grants, destroy, open_ledger, plan_of
 from journals.actions.orders import Order
-from journals.actions.pins import Pins
+from journals.actions.outcomes import results_of
+from journals.actions.pins import Pins, pinned
+from journals.actions.rules import rule_for
 from journals.actions.safeguards import Halt, Safeguards
 from journals.catalog.locking import unlocked
 from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Plan, Verdict, skipped
+from journals.catalog.writing import preview
 from journals.content.claims import claims_of
 from journals.content.inventory import LAST_OFFSET, Inventory, find_folders
 from journals.content.ledger import OLD_VERSIONS, Ledger
 from journals.content.listing import Tick
 from journals.content.registry import Folder, connect
 from journals.errors import CatalogError, Forbidden, Refused, Unavailable
-from journals.models import Journal, Region, Result
+from journals.models import Action, Journal, Region, Result
 from journals.models.deleted import DeletedJournal
+from journals.models.receipt import ReceiptLine
 from journals.spec.errors import show
 from journals.spec.journal_pb2 import JournalSpec
 from journals.stores.errors import Unreachable
@@ -28,6 +32,9 @@ from journals.stores.locations import Access, host_of, locate, service_of
 ROUNDS = 3
 
 _DONE_BUT = Verdict(Result.DONE, "has had its fragments removed; the receipt says what remains")
+_NONE_FOUND = Verdict(
+    Result.DONE, "may have left content, but none was found; is its store the right one, and mounted?"
+)
 _VERSION_NOTES = {
     True: OLD_VERSIONS + " of its files remain in {}/, which keeps versions",
     None: OLD_VERSIONS + " of its files may remain in {}/, which does not say whether it keeps them",
@@ -53,7 +60,10 @@ def erase(region: Region, pins: Pins, order: Order) -> Plan:
         name: Unavailable(f"journal {name} is still getting new files") for name in pins.keys() - ends
     }
     emptied = [name for name, end in ends.items() if end in (DONE, _DONE_BUT)]
-    DeletedJournal.with_replaced.filter(region=region, name__any_of=emptied).update(left_content=False)
+    gone = DeletedJournal.with_replaced.filter(region=region, name__any_of=emptied)
+    rows = gone.values_list("pk", "name", "create_revision")
+    ids = [pk for pk, name, created in rows if created == pins[name].create_revision]
+    gone.filter(id__any_of=ids).update(left_content=False)
     return plan_of(ends | unending)
 
 
@@ -92,19 +102,22 @@ def surveying(
 ) -> Iterator[Survey]:
     """With `ahead`, as if the journals that still exist had been deleted."""
     problems = _refusals(region, pins, order, ahead)
-    urls, incomplete = _urls(region, {n: pin for n, pin in pins.items() if n not in problems}, order)
+    urls, with_namesakes = _urls(region, {n: pin for n, pin in pins.items() if n not in problems})
     folders, obstacles = find_folders(region, urls)
-    for name in incomplete:
-        reason = "had other stores under an earlier journal of its name, which grants may not reach"
-        obstacles.setdefault(name, []).append(reason)
     with Inventory(region, folders, tick) as inventory:
-        survey = Survey(inventory)
+        survey, expected = Survey(inventory), _expected(region, pins)
+        forbidden = beyond_grants(region, order, inventory)
         for name, problem in problems.items():
             if isinstance(problem, Forbidden):
                 survey.halts[name] = problem
             else:
                 survey.halt(name, problem)
         for name in folders:
+            if name in forbidden:
+                survey.halt(name, forbidden[name])
+                continue
+            if name in with_namesakes:
+                survey.notes[name].append("left the other folders of an earlier journal of its name")
             failure = inventory.failures.get(name)
             if not isinstance(failure, Unreachable):  # what can be erased is, whatever else must stay
                 survey.limits[name] = LAST_OFFSET
@@ -117,6 +130,13 @@ def surveying(
                 survey.halt(name, Refused(f"journal {name} {reason}"))
             if failure:
                 survey.halt(name, as_problem(name, failure))
+            if (
+                name in expected
+                and folders[name]
+                and name not in survey.halts
+                and not inventory.amount(name).fragments
+            ):
+                survey.halt(name, _NONE_FOUND)
         yield survey
 
 
@@ -139,21 +159,37 @@ def _refusals(region: Region, pins: Pins, order: Order, ahead: bool) -> dict[str
             problems[name] = Refused(f"journal {name} is held; {way_on} before erasing it")
         elif name in existing and not ahead:
             problems[name] = skipped("has not been deleted")
+    if ahead and (names := [name for name in existing if name not in problems]):
+        plan = preview(region, names, pinned(pins, rule_for(order)), order)
+        details = results_of(Plan(problems=plan.problems))
+        problems |= {name: Refused(f"journal {name} {detail}") for name, (_, detail) in details.items()}
     return problems
 
 
-def _urls(region: Region, pins: Pins, order: Order) -> tuple[dict[str, list[str]], set[str]]:
-    """Each journal's store URLs, and the names that had others, which the order may not touch."""
+def _urls(region: Region, pins: Pins) -> tuple[dict[str, list[str]], set[str]]:
+    """Each journal's store URLs, and the names under which an earlier journal had other folders."""
     urls: dict[str, set[str]] = {name: set() for name in pins}
-    withheld = []
-    for name, created, url in claims_of(region, pins).values_list("journal", "create_revision", "url"):
-        # An earlier journal of the name may have been another team's.
-        if created == pins[name].create_revision or not order.scopes:
+    own, earlier = set(), set()
+    claims = claims_of(region, pins).values_list("journal", "create_revision", "url", "place")
+    for name, created, url, place in claims:
+        if created == pins[name].create_revision:
             urls[name].add(url)
-        else:
-            withheld.append((name, url))
-    incomplete = {name for name, url in withheld if url not in urls[name]}
-    return {name: sorted(each) for name, each in urls.items()}, incomplete
+            own.add((name, place))
+        else:  # which may have been another team's
+            earlier.add((name, place))
+    return {name: sorted(each) for name, each in urls.items()}, {name for name, _ in earlier - own}
+
+
+def _expected(region: Region, pins: Pins) -> set[str]:
+    """The journals that left content, of which no erasure has removed any."""
+    gone = DeletedJournal.objects.filter(region=region, name__any_of=list(pins), left_content=True)
+    # A journal is fully suspended only while it has no fragment.
+    names = {each.name for each in gone if each.spec.suspend.level != JournalSpec.Suspend.FULL}
+    lines = ReceiptLine.objects.filter(
+        journal__any_of=list(names), receipt__region=region, receipt__action=Action.ERASE
+    ).exclude(fragments=0, unconfirmed_fragments=0)
+    begun = set(lines.values_list("journal", "create_revision"))
+    return {name for name in names if (name, pins[name].create_revision) not in begun}
 
 
 def _other_endpoints(urls: Sequence[str], folders: Sequence[Folder]) -> Iterator[str]:

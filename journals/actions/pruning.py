@@ -8,7 +8,7 @@ from typing import Any
 
 from django.dispatch import Signal
 
-from journals.actions.destroying import DONE, Survey, as_problem, destroy, open_ledger, plan_of
+from journals.actions.destroying import DONE, Survey, as_problem, beyond_grants, destroy, open_ledger, plan_of
 from journals.actions.inputs import time_text
 from journals.actions.orders import Order
 from journals.actions.pins import Pins, pinned
@@ -16,8 +16,10 @@ from journals.actions.safeguards import HELD, Halt, Safeguards
 from journals.catalog.locking import locked, unlocked
 from journals.catalog.planning import stored_journals
 from journals.catalog.steps import Plan, Verdict, already, skipped
+from journals.content.claims import places_by_journal
 from journals.content.inventory import Inventory, find_folders
 from journals.content.listing import Tick
+from journals.content.ownership import CONTESTED
 from journals.content.retention import expired_through, is_recovery_log, retentions, seconds_of
 from journals.content.shards import shards_of
 from journals.errors import CatalogError, Forbidden, Refused, Unavailable
@@ -29,6 +31,8 @@ from journals.stores.locations import locate, service_of
 # Sent under the region's lock with `region`, `order` and `size`, before that many bytes go.
 # A receiver that returns a CatalogError keeps them.
 removing = Signal()
+
+NEW_RETENTION = "has a new retention"
 
 _NO_RETENTION = skipped("has no retention, and so keeps everything")
 _RECOVERY_LOG = skipped("is a recovery log, whose old fragments its shard may need")
@@ -100,10 +104,16 @@ def surveying(
                 survey.halts[name] = halt  # nothing for a receipt to repeat, night after night
             else:
                 survey.halt(name, halt)
+        forbidden, places = beyond_grants(region, order, found), places_by_journal(region, found.folders)
         for name in found.folders:
-            if name in found.failures:
-                survey.halt(name, as_problem(name, found.failures[name]))
+            if name in found.failures or name in forbidden:
+                survey.halt(name, forbidden.get(name) or as_problem(name, found.failures[name]))
                 continue
+            former = places[name][pins[name].create_revision] - {each.place for each in folders[name]}
+            for place in sorted(former):
+                survey.notes[name].append(
+                    f"left any files in its former folder {place}, which only an erase removes"
+                )
             survey.limits[name] = expired_through(found, journals[name], retention[name].seconds)
             survey.note_files_left(name)
             if not found.amount(name, survey.limits[name]).fragments:
@@ -144,10 +154,15 @@ def exemption(journal: Journal) -> Verdict | None:
 
 
 def _waiting(until: datetime) -> Verdict:
-    return skipped(f"has a new retention, which takes effect at {time_text(until)}")
+    return skipped(f"{NEW_RETENTION}, which takes effect at {time_text(until)}")
 
 
-def _nothing_to_prune(inventory: Inventory, name: str, until: datetime | None) -> Verdict:
+def _nothing_to_prune(inventory: Inventory, name: str, until: datetime | None) -> Halt:
+    if CONTESTED in inventory.left.get(name, ()):  # a skip would not show that its retention has stopped
+        return Refused(
+            f"journal {name} has files {CONTESTED}, which are left; "
+            "`stores orphans` names that journal, and `stores forget` drops its claim"
+        )
     if reason := inventory.doubt(name):
         return skipped(f"has files {reason}, which are left")
     return _waiting(until) if until else _NOTHING

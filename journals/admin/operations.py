@@ -40,7 +40,7 @@ def operation_page(page: Page, pk: int) -> HttpResponse:
         operation=operation,
         result=result,
         window=window,
-        obstacle=operations.obstacle(operation),
+        obstacle=operations.obstacle(operation) or operations.still_erasing(operation),
         refresh_seconds=_refresh_seconds(operation),
         approval=Approval.objects.filter(operation=operation).first(),
         receipt=receipt_of(operation) if operation.is_irreversible else None,

@@ -17,7 +17,7 @@ from journals.api.operations import AcknowledgementSerializer
 from journals.api.paging import PageQuery, read_cursor, url_after
 from journals.api.shapes import JournalSerializer
 from journals.catalog.applying import apply
-from journals.catalog.browsing import Search, mistaken_field
+from journals.catalog.browsing import Search, field_hint
 from journals.catalog.documents import document_rows
 from journals.catalog.reads import find_journal
 from journals.catalog.sorting import sorted_rows
@@ -119,10 +119,8 @@ class Journals(Endpoint):
             "results": list(documents(self.region, [row for _, row in keyed[:limit]])),
             "next": url_after(self, keyed[limit - 1][0]) if len(keyed) > limit else None,
         }
-        if field := mistaken_field(found):
-            answer["hint"] = (
-                f"A selector matches labels, and no journal has a label {field}. For the field, use `where`."
-            )
+        if hint := field_hint(found):
+            answer["hint"] = hint
         return answer
 
     @call(

@@ -52,12 +52,12 @@ class OperationSerializer(serializers.Serializer):
 
 
 class OperationDetailSerializer(OperationSerializer):
-    note = serializers.SerializerMethodField(help_text="Why it is not moving.")  # type: ignore[assignment]
+    note = serializers.SerializerMethodField(help_text="Why it is not moving, or what a stop left.")  # type: ignore[assignment]
     approval = serializers.SerializerMethodField(help_text="The request that it waits for.")
     receipt = serializers.SerializerMethodField(help_text="For a prune or an erase.")
 
     def get_note(self, operation: Operation) -> str:
-        return operations.obstacle(operation)
+        return operations.obstacle(operation) or operations.still_erasing(operation)
 
     def get_approval(self, operation: Operation) -> int | None:
         return operation.approval.pk if operation.state == OperationState.AWAITING else None
@@ -86,6 +86,10 @@ class LossSerializer(serializers.Serializer):
     newest = serializers.DateTimeField(allow_null=True)
     skipped = serializers.DictField(child=serializers.IntegerField(), help_text="Journals by reason.")
     left = serializers.DictField(child=serializers.IntegerField(), help_text="Files by reason.")
+    partial = serializers.DictField(
+        child=serializers.IntegerField(),
+        help_text="Journals that are deleted but may keep content, by reason.",
+    )
     warning = serializers.CharField()
 
 

@@ -85,6 +85,7 @@ class ForecastSerializer(serializers.Serializer):
     pauses_on = serializers.DateField(allow_null=True, help_text="When it would pass its cap.")
     sample = EffectSerializer(many=True)
     days = ForecastDaySerializer(many=True)
+    hint = serializers.CharField(help_text="Set if the selector seems to mean a field.")
 
 
 class Policies(Endpoint):

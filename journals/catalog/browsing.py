@@ -77,6 +77,13 @@ def mistaken_field(search: Search) -> str:
     return next((name for name in names if not everything.has_label(name)), "")
 
 
+def field_hint(search: Search, way: str = "`where`") -> str:
+    """What to say of a `mistaken_field`. `way` is how the interface takes conditions."""
+    if field := mistaken_field(search):
+        return f"A selector matches labels, and no journal has a label {field}. For the field, use {way}."
+    return ""
+
+
 class Tally(NamedTuple):
     """With `capped`, there are more than `number`."""
 

@@ -11,10 +11,11 @@ from django.db.models.expressions import RawSQL
 from journals.access.actors import Actor
 from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Draft, Step
-from journals.errors import ContentLeft
+from journals.errors import ContentLeft, Forbidden
 from journals.models import DeletedJournal, JournalState, Region
 from journals.models.store import Claim
 from journals.spec.journal_pb2 import JournalSpec
+from journals.spec.labels import labels_of
 from journals.spec.selectors import Selector
 
 _COLUMNS = (
@@ -72,11 +73,21 @@ def mentioning(selectors: Sequence[Selector], column: str) -> Q:
     return Q(Q(pk__in=[]), *map(hint, selectors), _connector=Q.OR)
 
 
-def check_reuse(step: Step, after: Draft, earlier: Sequence[DeletedJournal], consents: bool) -> None:
+def check_reuse(
+    step: Step,
+    after: Draft,
+    earlier: Sequence[DeletedJournal],
+    consents: bool,
+    *,
+    region: Region,
+    actor: Actor,
+) -> None:
     """A broker serves whatever it finds under a journal's name in its stores."""
     added = _places(after.spec) - (_places(step.before.spec) if step.before else set())
     for gone in earlier:
         if gone.left_content and (shared := added & gone.places):
+            if not actor.reaches(region, gone.name, gone.labels):
+                raise Forbidden(f"not authorized to take the content that an earlier journal {gone} left")
             if not consents:
                 raise ContentLeft(step.name, gone.deleted_by, min(shared))
             # Short of this offset, the brokers would refuse every append.
@@ -106,15 +117,23 @@ def remember(region: Region, steps: Sequence[Step], cause: Cause, now: Any) -> N
 def supersede(region: Region, arrivals: dict[str, Draft]) -> dict[str, DeletedJournal]:
     """For journals that take a name. Returns the journal that last had it, where there was one."""
     earlier = predecessors(region, list(arrivals))
-    forgotten, replaced = list[int](), list[int]()
+    forgotten, replaced, taken_over = list[int](), list[int](), list[int]()
     for name, each in earlier.items():
         for gone in each:
-            left_elsewhere = gone.left_content and gone.places - _places(arrivals[name].spec)
-            (replaced if left_elsewhere else forgotten).append(gone.pk)
+            if gone.left_content and gone.places - _places(arrivals[name].spec):
+                replaced.append(gone.pk)
+            elif gone.places and gone.labels != labels_of(arrivals[name].spec):
+                taken_over.append(gone.pk)  # its labels still say whose grants reach its files
+            else:
+                forgotten.append(gone.pk)
     if forgotten:
         DeletedJournal.with_replaced.filter(id__any_of=forgotten)._raw_delete(connection.alias)
     if replaced:
         DeletedJournal.with_replaced.filter(id__any_of=replaced).update(is_replaced=True)
+    if taken_over:
+        DeletedJournal.with_replaced.filter(id__any_of=taken_over).update(
+            is_replaced=True, left_content=False
+        )
     return {name: each[0] for name, each in earlier.items() if not each[0].is_replaced}
 
 

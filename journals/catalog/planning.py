@@ -80,7 +80,10 @@ def plan(
                         check_access(name, labels_of(after.spec))
                     admit(before, after)
                     if region.is_linked and name in earlier:
-                        deleted.check_reuse(step, after, earlier[name], brings_back or cause.reuses_content)
+                        consents = brings_back or cause.reuses_content
+                        deleted.check_reuse(
+                            step, after, earlier[name], consents, region=region, actor=cause.actor
+                        )
             except (CatalogError, SpecError) as problem:
                 result.problems[name] = problem.with_traceback(None)
                 continue

@@ -1,16 +1,18 @@
 """Remembers every folder to which a spec has pointed, so that a file's owner is known for good."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from django.db.models import QuerySet
 from django.dispatch import receiver
 
+from journals import clock
 from journals.access import audit
 from journals.access.actors import Actor, Role
 from journals.catalog.locking import locked
 from journals.catalog.planning import chunks
-from journals.catalog.rows import insert_rows
+from journals.catalog.rows import insert_rows, stored_time
 from journals.catalog.steps import Cause, Step
 from journals.catalog.storage import stored
 from journals.errors import NotFound
@@ -26,6 +28,7 @@ _COLUMNS = "region_id, journal, create_revision, url, postfix_template, place, t
 @receiver(stored)
 def on_stored(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> None:
     unlimited = cause.actor.reaches_all_of(region)
+    since = None if unlimited else stored_time(clock.now())
     for chunk in chunks(steps):
         rows = [row for step in chunk for row in _new_claims(region, step, unlimited)]
         # An edit may return to a store that the journal had before.
@@ -33,7 +36,7 @@ def on_stored(region: Region, steps: Sequence[Step], cause: Cause, **_: Any) -> 
             known = set(claims_of(region, edited).values_list(*_COLUMNS.split(", ")))
             rows = [row for row in rows if row not in known]
         if rows:
-            insert_rows(Claim, _COLUMNS, rows)
+            insert_rows(Claim, f"{_COLUMNS}, since", [(*row, since) for row in rows])
 
 
 def _new_claims(region: Region, step: Step, unlimited: bool) -> Iterator[tuple[Any, ...]]:
@@ -53,6 +56,14 @@ def _new_claims(region: Region, step: Step, unlimited: bool) -> Iterator[tuple[A
 
 def claims_of(region: Region, names: Iterable[str]) -> QuerySet[Claim]:
     return Claim.objects.filter(region=region, journal__any_of=list(names))
+
+
+def places_by_journal(region: Region, names: Iterable[str]) -> dict[str, dict[int, set[str]]]:
+    """For each name, the places of each journal that has had it, by create revision."""
+    places: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for name, created, place in claims_of(region, names).values_list("journal", "create_revision", "place"):
+        places[name][created].add(place)
+    return places
 
 
 def forget_claims(region: Region, name: str, *, actor: Actor) -> list[str]:

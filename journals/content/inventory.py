@@ -3,7 +3,6 @@
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from journals.content.claims import claims_of
@@ -145,7 +144,7 @@ class Inventory:
         self._ownership = {}
         for access in self.accesses:
             places = [folder.place for folder in journals_of if folder.access == access]
-            self._ownership[access] = lru_cache(1024)(Owners(places, access.root, below=True).of)
+            self._ownership[access] = Owners(places, access.root, below=True).of
         for folder, page in list_folders(journals_of, tick):
             for name in journals_of[folder]:
                 if not isinstance(page, StoreError):
@@ -164,7 +163,7 @@ class Inventory:
             if not path.startswith(folder.path):  # a marker of the folder itself
                 continue
             parent, slash, file_name = path.rpartition("/")
-            ownership: Ownership = ownership_of(bucket + parent + slash)
+            ownership: Ownership = ownership_of(bucket + parent + slash, modified)
             if owner not in ownership.owners:
                 continue
             offsets = offsets_of(file_name)

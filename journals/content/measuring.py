@@ -15,7 +15,7 @@ from journals.catalog.linked.links import forget_usage
 from journals.catalog.reads import starting_with
 from journals.cluster.errors import ClusterError, Unauthorized, Unlisted
 from journals.content.usage import Unknown, Usage, changed, elapsed, usage_of, usage_of_journals
-from journals.models import Journal, JournalState, Link, Region
+from journals.models import DeletedJournal, Journal, JournalState, Link, Region
 from journals.models.usage import Reading, Sweep
 from journals.spec.content_pb2 import Fragment
 from journals.spec.journal_pb2 import SUSPENDED, JournalSpec
@@ -186,7 +186,8 @@ def _mixed_with_nested(region: Region, listings: dict[str, Listing]) -> dict[str
     """A broker lists a nested journal's files as the outer one's, where they hide its own."""
     outer = [f"{name}/" for name, listing in listings.items() if listing.postfixes]
     journals = Journal.objects.filter(starting_with("name", *outer), region=region)
-    nested = set(journals.values_list("name", flat=True))
+    deleted = DeletedJournal.objects.filter(starting_with("name", *outer), region=region)
+    nested = {*journals.values_list("name", flat=True), *deleted.values_list("name", flat=True)}
     mixed = {}
     for name, listing in listings.items() if nested else ():
         for postfix in listing.postfixes:

@@ -119,6 +119,12 @@ def check_store(store: Store) -> None:
         raise Refused(f"cannot list store {store}: {error}") from None
 
 
+def missing_folder(store: Store) -> Path | None:
+    """A disk lists a folder that is not there as an empty one. Brokers make it with their first file."""
+    folder = Path(store.root, locate(store.url).prefix)
+    return folder if store.root and not folder.is_dir() else None
+
+
 def find_store(region: Region, url: str, *, actor: Actor) -> Store:
     if store := list_stores(region, actor=actor).filter(url=_parse(url).url).first():
         return store

@@ -10,6 +10,7 @@ from journals import clock, operations
 from journals.access.actors import Actor
 from journals.actions import timers
 from journals.actions.inputs import missing_consent, parse_when, parse_where, require_writable
+from journals.actions.losses import as_listed
 from journals.actions.orders import Order
 from journals.actions.outcomes import Effect, effects_of
 from journals.actions.performing import perform, perform_later, rehearse
@@ -17,7 +18,7 @@ from journals.actions.pins import Pin
 from journals.actions.targets import Targets, find_targets, sparing_recovery_logs
 from journals.catalog import approvals
 from journals.catalog.applying import apply
-from journals.catalog.browsing import Search
+from journals.catalog.browsing import Search, field_hint
 from journals.catalog.locking import exclusive
 from journals.catalog.reads import find_journal
 from journals.catalog.sorting import places, rows_at
@@ -29,7 +30,7 @@ from journals.spec.conditions import Conditions, Sort, parse_sort
 from journals.spec.edits import Edit
 from journals.spec.errors import SpecError, show
 from journals.spec.journal_pb2 import JournalSpec
-from journals.spec.selectors import EVERYTHING
+from journals.spec.selectors import EVERYTHING, parse_selector
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ def schedule(
     answer = acknowledge(operation, actor=actor, preview=preview)
     if first:
         by_name = {effect.journal: effect for effect in previewing.effects(operation, first)}
-        answer = replace(answer, sample=[by_name[name] for name, _ in first])
+        sample = [by_name[name] for name, _ in first]
+        answer = replace(answer, sample=as_listed(operation, sample) if preview else sample)
     if not preview:
         operations.submit(operation, actor=actor)
     return replace(answer, due_at=operation.due_at or due_at)
@@ -144,7 +146,12 @@ def acknowledge(operation: Operation, *, actor: Actor, preview: bool = True) -> 
     if operation.started_at:
         return Acknowledgement(operation.total, operation.due_at, [], operation)
     sample, warnings = operations.sample(operation, actor=actor), operations.warnings_of(operation)
+    if operation.selector and (
+        hint := field_hint(Search(operation.region, actor, parse_selector(operation.selector)))
+    ):
+        warnings.append(hint)
     if preview and operation.state == OperationState.PREVIEWED:
+        sample = as_listed(operation, sample)
         warnings += _approval_ahead(operation.region, actor, managing.gated_work(operation))
     return Acknowledgement(
         operation.total, operation.due_at, sample, operation, operation.needs_consent, warnings

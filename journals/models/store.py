@@ -40,6 +40,8 @@ class Claim(models.Model):
     place = ByteOrderedText()
     # False if its author may have been aiming at others' files. A shell must then register this very URL.
     trusted = models.BooleanField()
+    # Set if grants limited its author, who gains nothing by it over files that were there before.
+    since = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [

@@ -1,6 +1,6 @@
 """Bulk actions: previewed with their exact journals, run a batch at a time, and undone."""
 
-from journals.operations.advancing import lend_a_hand, obstacle
+from journals.operations.advancing import lend_a_hand, obstacle, still_erasing
 from journals.operations.managing import (
     PREVIEW_LIFETIME,
     confirm,
@@ -29,6 +29,7 @@ __all__ = [
     "preview_undo_revision",
     "sample",
     "start",
+    "still_erasing",
     "stop",
     "submit",
     "undo",

@@ -59,6 +59,17 @@ def obstacle(operation: Operation) -> str:
     return pause_of(step.region) or (step.error.partition("\n")[0] if step.state == State.PENDING else "")
 
 
+def still_erasing(operation: Operation) -> str:
+    """A stop leaves the deletions that have begun, and for an erase that must be said."""
+    count = operation.counts.get(Result.SCHEDULED)
+    if not (count and operation.action == Action.ERASE and operation.state == OperationState.STOPPED):
+        return ""
+    return (
+        f"{count:,} journal(s) will still be erased when the grace ends; "
+        f"to call that off, cancel their erase (`journals cancel`) or undo {operation}"
+    )
+
+
 def _failure_of_a_timer(operation: Operation) -> str:
     """Such as one that is paused because its author has left."""
     failed = scheduler.transitions.failed().filter(arguments__operation=operation.pk)

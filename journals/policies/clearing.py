@@ -3,6 +3,7 @@
 Everything here runs inside `exclusive`.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -11,8 +12,10 @@ from journals import clock
 from journals.actions.orders import Order
 from journals.actions.outcomes import record, results_of
 from journals.actions.pins import Pin, Pins
+from journals.actions.pruning import NEW_RETENTION
 from journals.actions.timers import Run
 from journals.catalog.steps import Plan, Verdict, skipped
+from journals.content.retention import retentions
 from journals.errors import Unavailable
 from journals.models import REMOVE, Action, Journal, MatchState, Policy, Region, Result
 from journals.policies import caps
@@ -94,7 +97,22 @@ def settle(order: Order, names: list[str], result: Plan) -> dict[str, Exception]
         mark(policy.pk, [name for name in names if name not in refused], state)
         if policy.deletes:
             caps.spend(policy, len(result.steps))
+        elif policy.prunes and not recurs:
+            _await_retentions(policy, {name: results[name][1] for name in results.keys() - refused})
     return {}
+
+
+def _await_retentions(policy: Policy, details: dict[str, str]) -> None:
+    """Its only run must not be spent under a retention that is about to give way to a shorter one."""
+    waiting = defaultdict(list)
+    for name, (_, until) in retentions(
+        policy.region, Journal.objects.named(policy.region_id, details)
+    ).items():
+        if until or details[name].startswith(NEW_RETENTION):  # which may have taken effect this moment
+            waiting[until or clock.now()].append(name)
+    for until, names in waiting.items():
+        mark(policy.pk, names, MatchState.WAITING, reason=f"it {NEW_RETENTION}", recheck_at=until)
+    plan_rechecks(policy.region, policy.pk, waiting)
 
 
 def admit_bytes(order: Order, size: int) -> Unavailable | None:

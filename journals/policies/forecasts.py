@@ -10,6 +10,7 @@ from journals.access.authors import covers
 from journals.actions.outcomes import Effect
 from journals.actions.performing import rehearse
 from journals.actions.pins import Pin
+from journals.catalog.browsing import Search, field_hint
 from journals.catalog.planning import CHUNK
 from journals.errors import Forbidden
 from journals.models import Journal, MatchState, Policy
@@ -45,6 +46,8 @@ class Forecast:
     later: int = 0
     pauses_on: date | None = None
     sample: list[Effect] = field(default_factory=list)
+    # Set if its selector seems to mean a field.
+    hint: str = ""
 
 
 def simulate(policy: Policy, days: int = 30, *, actor: Actor) -> Forecast:
@@ -75,6 +78,7 @@ def simulate(policy: Policy, days: int = 30, *, actor: Actor) -> Forecast:
         if len(day.sample) < SAMPLE:
             day.sample.append(journal.name)
     forecast.sample = rehearse(policy.region, pins, planner.order)
+    forecast.hint = field_hint(Search(policy.region, actor, planner.selector))
     if policy.deletes:
         forecast.pauses_on = _first_day_over(policy.cap, sorted(times))
     return forecast

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from journals.catalog.browsing import Search, mistaken_field
+from journals.catalog.browsing import Search, field_hint
 from journals.shell.command import Shell
 from journals.spec.conditions import parse_conditions
 from journals.spec.selectors import parse_selector
@@ -23,10 +23,8 @@ def read_search(shell: Shell, prefix: str = "") -> Search:
     search = Search(
         shell.find_region(), shell.actor, parse_selector(shell.selector), prefix=prefix, where=where
     )
-    if field := mistaken_field(search):
-        shell.err.write(
-            f"A selector matches labels, and no journal has a label {field}. For the field, use --where."
-        )
+    if hint := field_hint(search, "--where"):
+        shell.err.write(hint)
     return search
 
 

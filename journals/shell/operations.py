@@ -58,6 +58,8 @@ def show(shell: Shell) -> None:
         shell.out.write(f"{_title(operation)}\nIt is {operation.status}: {operation.tally}.")
         if obstacle := operations.obstacle(operation):
             shell.out.write(f"Waiting: {obstacle}")
+        if warning := operations.still_erasing(operation):
+            shell.out.write(f"{warning}.")
         _print_receipt(shell, operation)
     outcomes = operation.outcomes.filter(**{"result": shell.result} if shell.result else {})
     rows = operations.explained(operation, options.limited(shell, outcomes))
@@ -75,6 +77,8 @@ def stop(shell: Shell) -> None:
     """Stop an operation. What it has done or scheduled stays, until you undo it."""
     operation = operations.stop(_find(shell), actor=shell.actor)
     shell.out.write(f"{operation.status.capitalize()} {operation}: {operation.tally}.")
+    if warning := operations.still_erasing(operation):
+        shell.out.write(f"{warning}.")
 
 
 def undo(shell: Shell) -> None:

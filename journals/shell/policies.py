@@ -199,6 +199,8 @@ def _print_forecast(shell: Shell, policy: Policy, days: int) -> None:
         f"{forecast.later:,} due in over {days} days, "
         f"and {forecast.blocked:,} held, exempt, refused or undated."
     )
+    if forecast.hint:
+        shell.out.write(forecast.hint)
     if forecast.waiting:
         shell.out.write(f"It waits for {forecast.waiting:,} journal(s) in use, or of unknown usage.")
     print_effects(shell, forecast.sample, 0)

@@ -30,7 +30,9 @@ def add(shell: Shell) -> None:
     store = registry.add_store(
         shell.find_region(), shell.url, actor=shell.actor, root=shell.root, keys_from=shell.keys_from
     )
-    shell.out.write(f"Registered store {store} for region {shell.region}. It can be listed.")
+    missing = registry.missing_folder(store)
+    found = f"Its folder {missing} does not exist yet." if missing else "It can be listed."
+    shell.out.write(f"Registered store {store} for region {shell.region}. {found}")
 
 
 def list_stores(shell: Shell) -> None:

@@ -15,6 +15,13 @@ _ACTION = re.compile(r"\{\{(?:-\s)?(.*?)(?:\s-)?\}\}", re.DOTALL)
 _BLOCK = re.compile(r"(?:if|range|with|block|define|template)\b")
 _TIME = re.compile(r"""[\w.]+\.Format\s+["`]([^"`\\]*)["`]""")
 _WORD_OF_A_TIME = re.compile(r"[Z-]07[0:]*|January|Jan|Monday|Mon|MST|PM|pm")
+_JOURNAL = re.compile(r"(?:\.Spool(?:\.Fragment)?\.Journal|(?:\.JournalSpec)?\.Name)(?:\.String)?")
+_DECIMAL = r'printf\s+"%(?:0\d+)?d"'
+_COUNT = re.compile(
+    rf"(?:{_DECIMAL}\s+)?\.Spool\.[\w.]*?\b(?:Begin|End|Year|YearDay|Day|Hour|Minute|Second|Unix)"
+    rf"(?:\s*\|\s*{_DECIMAL})?"
+    rf"|{_DECIMAL}\s+\.Spool\.[\w.]+\.Month"
+)
 _NUMBER = re.compile(r"[0-9]+")
 
 
@@ -26,18 +33,20 @@ def offsets_of(name: str) -> tuple[int, int] | None:
     return (begin, end) if begin <= end else None
 
 
-def could_write(template: str, postfix: str) -> bool | None:
+def could_write(template: str, postfix: str, journal: str) -> bool | None:
     """Whether a `path_postfix_template` could have given these folders. None if it is too clever to say."""
-    if (patterns := _patterns(template)) is None:
+    if (parsed := _patterns(template, journal)) is None:
         return None
-    folders = _NUMBER.sub("0", postfix).split("/")
-    return len(folders) == len(patterns) and all(map(fnmatchcase, folders, patterns))
+    (patterns, is_known), folders = parsed, _NUMBER.sub("0", postfix).split("/")
+    if len(folders) != len(patterns) or not all(map(fnmatchcase, folders, patterns)):
+        return False
+    return is_known or None
 
 
 @lru_cache(maxsize=1024)
-def _patterns(template: str) -> list[str] | None:
-    """A glob for each folder, in which 0 stands for any number."""
-    pattern = ""
+def _patterns(template: str, journal: str) -> tuple[list[str], bool] | None:
+    """A glob for each folder, in which 0 stands for any number, and whether every action was understood."""
+    pattern, is_known = "", True
     for index, piece in enumerate(_ACTION.split(template)):
         if index % 2 == 0:
             pattern += glob.escape(piece.strip())
@@ -45,6 +54,10 @@ def _patterns(template: str) -> list[str] | None:
             return None
         elif layout := _TIME.fullmatch(action):
             pattern += _WORD_OF_A_TIME.sub("?*", glob.escape(layout[1]))
+        elif _JOURNAL.fullmatch(action):
+            pattern += glob.escape(journal)
+        elif _COUNT.fullmatch(action):
+            pattern += "0"
         elif not action.startswith("/*"):
-            pattern += "*"
-    return [folder for folder in _NUMBER.sub("0", pattern).split("/") if folder]
+            pattern, is_known = pattern + "*", False
+    return [folder for folder in _NUMBER.sub("0", pattern).split("/") if folder], is_known

@@ -15,6 +15,7 @@ from journals.models import Change
 from journals.models.usage import Reading
 from journals.spec.journal_pb2 import JournalSpec
 from journals.spec.tokens import Capability
+from tests.support.acting import act
 from tests.support.journals import put, spec
 
 DAY = timedelta(days=1)
@@ -95,6 +96,8 @@ def test_unknown_usage_gives_its_reason(eu, gazette, region):
     assert "write-only" in swept(eu, hidden.name).reason
     assert "files of a nested journal" in swept(eu, outer.name).reason
     assert swept(eu, inner.name).bytes == 6
+    act(eu.region, "delete", inner.name, grace="0s", discard_unstored=True)
+    assert inner.name not in eu.specs() and "files of a nested journal" in swept(eu, outer.name).reason
     put(region, spec("local"))
     assert usage_of(region, ["local"]) == ask_usage(region, ["local"]) == {"local": STANDALONE}
 

@@ -87,7 +87,8 @@ def test_grants_reach_a_deleted_journal_by_its_last_labels_and_not_its_namesakes
     disk.plant("team/a", 0, 10)
     kept = disk.plant("bob/team/a", 0, 10) | disk.plant("team/b", 0, 10)
     ends = erase(region, "team/a", "team/b", actor=ANN)
-    assert "an earlier journal of its name" in ends["team/a"] and ends["team/b"].startswith("forbidden")
+    assert "an earlier journal of its name" in receipt()["journals"]["team/a"]["notes"][0]
+    assert ends["team/b"].startswith("forbidden")
     assert disk.paths() == kept
 
 

@@ -11,7 +11,10 @@ from tests.stores.layouts import DATED, Disk, erase, file_name, prune, receipt
 from tests.support.journals import TESTER, put, remove
 
 ANN = Actor("ann", (Scope(None, parse_selector("team=ann")),), Role.OPERATOR)
-CONTESTED = "skipped: has files that another journal also claims, which are left"
+CONTESTED = (
+    "refused: has files that another journal also claims, which are left; "
+    "`stores orphans` names that journal, and `stores forget` drops its claim"
+)
 
 
 def test_neighbours_and_nested_journals_each_keep_their_own_retention(region, store):
@@ -134,10 +137,11 @@ def test_even_a_registered_rewriter_takes_no_files_of_another_journal(region, di
 @pytest.mark.parametrize(
     ("actor", "url"), [(ANN, "file:///ann/"), (TESTER, "file:///?find=team/&replace=ann/team/")]
 )
-def test_a_doubtful_url_counts_once_a_shell_has_registered_exactly_it(region, disk, actor, url):
+def test_a_doubtful_url_counts_once_a_shell_has_registered_exactly_it(region, disk, actor, url, timeline):
     put(region, disk.journal("team/a", team="ann"))
     put(region, disk.journal("team/a", stores=[url], team="ann"), actor=actor)
-    disk.plant("ann/team/a", 0, 10, 20)
+    disk.plant("ann/team/a", 0, 10, 20, age="0s")
+    timeline.advance("31d")
     assert "`stores add` with exactly that URL allows it" in prune(region)["team/a"]
     disk.register(region, url)
     assert prune(region) == {"team/a": "done"}

@@ -87,10 +87,19 @@ DATED = 'date={{ .Spool.FirstAppendTime.Format "2006-01-02" }}/hour={{ .Spool.Fi
         ("{{.Spool.FirstAppendTime.UTC.Format `2006/Jan/02`}}/", "2031/May/04", True),
         ('{{- .Spool.FirstAppendTime.Format "2006" -}} {{/* the year */}}', "2031", True),
         ('{{ .Spool.FirstAppendTime.Format "2006" }}', "part-2031", False),
-        ("by={{ .Spool.Begin }}", "by=anything", True),
+        ("by={{ .Spool.Begin }}", "by=4096", True),
+        ("by={{ .Spool.Begin }}", "by=anything", False),
+        (
+            '{{ .Spool.FirstAppendTime.Year }}/{{ printf "%02d" .Spool.FirstAppendTime.Month }}',
+            "2031/05",
+            True,
+        ),
+        ("{{ .Spool.Journal }}/x", "aa/b/x", True),
+        ("{{.Spool.Journal}}/{{.Spool.Journal}}", "bob/orders", False),
+        ('{{ .JournalSpec.LabelSet.ValueOf "team" }}', "bob", None),
         ("by={{ .Spool.Begin }}", "by=any/thing", False),
         ("{{ if .Spool.Begin }}x{{ end }}", "x", None),
     ],
 )
 def test_a_postfix_is_compared_with_its_template(template, postfix, answer):
-    assert could_write(template, postfix) is answer
+    assert could_write(template, postfix, "aa/b") is answer
