@@ -8,6 +8,7 @@ from typing import Any
 
 from django.dispatch import Signal
 
+from journals import clock
 from journals.actions.destroying import DONE, Survey, as_problem, beyond_grants, destroy, open_ledger, plan_of
 from journals.actions.inputs import time_text
 from journals.actions.orders import Order
@@ -23,7 +24,7 @@ from journals.content.ownership import CONTESTED
 from journals.content.retention import expired_through, is_recovery_log, retentions, seconds_of
 from journals.content.shards import shards_of
 from journals.errors import CatalogError, Forbidden, Refused, Unavailable
-from journals.models import Journal, JournalState, Region
+from journals.models import Journal, JournalState, Operation, Region
 from journals.models.usage import ShardUse
 from journals.spec.journal_pb2 import JournalSpec
 from journals.stores.locations import locate, service_of
@@ -93,7 +94,9 @@ def surveying(
             halts[name] = Refused(
                 f"journal {name} names one bucket at two endpoints, and only one can be registered"
             )
-    retention = retentions(region, [journals[name] for name in wanted if name not in halts])
+    retention = retentions(
+        region, [journals[name] for name in wanted if name not in halts], _previewed_at(order)
+    )
     for name, (seconds, until) in retention.items():
         if until and seconds == math.inf:
             halts[name] = _waiting(until)
@@ -153,7 +156,17 @@ def exemption(journal: Journal) -> Verdict | None:
     return None if spec.fragment.stores else _NO_STORE
 
 
+def _previewed_at(order: Order) -> datetime | None:
+    """A prune for now keeps to the retention of its preview. One for later goes by its own time."""
+    if order.policy_id or not order.operation_id:
+        return None
+    undelayed = Operation.objects.filter(pk=order.operation_id, due_at=None, after=None)
+    return undelayed.values_list("created_at", flat=True).first()
+
+
 def _waiting(until: datetime) -> Verdict:
+    if until <= clock.now():
+        return skipped(f"{NEW_RETENTION}, which took effect after the preview; preview it again")
     return skipped(f"{NEW_RETENTION}, which takes effect at {time_text(until)}")
 
 

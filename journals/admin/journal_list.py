@@ -85,7 +85,7 @@ def journal_list(page: Page) -> HttpResponse:
         headings={title.replace(" ", "_"): _heading(search, title) for title in _SORTABLE},
         note=sweep_note(page.region, sweep) if shows_usage or search.where.needs_usage else "",
         shows_usage=shows_usage,
-        mistaken_field=browsing.mistaken_field(search),
+        field_hint=browsing.field_hint(search, "the box for conditions"),
     )
 
 

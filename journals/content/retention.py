@@ -21,6 +21,8 @@ from journals.spec.labels import CONTENT_TYPE, RECOVERY_LOG
 
 # Time to notice a mistyped retention before it destroys anything.
 DELAY = timedelta(hours=24)
+# An operation goes by the time of its preview, and may wait long for a confirmation and an approval.
+REMEMBERED = timedelta(days=30)
 
 
 class Retention(NamedTuple):
@@ -52,7 +54,7 @@ def on_stored(region: Region, steps: Sequence[Step], **_: Any) -> None:
         if seconds_of(step.after.spec) < (before := seconds_of(old))
     ]
     if rows:
-        Shortening.objects.filter(region=region, at__lte=now - DELAY).delete()
+        Shortening.objects.filter(region=region, at__lte=now - REMEMBERED).delete()
     for chunk in chunks(rows):
         insert_rows(Shortening, "region_id, journal, at, seconds_before", chunk)
 
@@ -62,9 +64,11 @@ def _may_differ(old: JournalSpec, new: JournalSpec) -> bool:
     return old.fragment.retention != new.fragment.retention or old.labels != new.labels
 
 
-def retentions(region: Region, journals: Iterable[Journal]) -> dict[str, Retention]:
-    """The longest that each journal has had in the last day."""
-    by_name, since = {journal.name: journal for journal in journals}, clock.now() - DELAY
+def retentions(
+    region: Region, journals: Iterable[Journal], as_of: datetime | None = None
+) -> dict[str, Retention]:
+    """The longest that each journal has had since a day before `as_of`, or before now."""
+    by_name, since = {journal.name: journal for journal in journals}, (as_of or clock.now()) - DELAY
     recent = Shortening.objects.filter(region=region, journal__any_of=list(by_name), at__gt=since)
     earlier = set(recent.values_list("journal", "at", "seconds_before"))
     # A journal that takes a deleted one's name takes its files too, whatever retention they had.

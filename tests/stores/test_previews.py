@@ -2,6 +2,7 @@
 
 from django.core.management import call_command
 
+from journals import operations
 from journals.actions.losses import foresee
 from journals.catalog.planning import deleting
 from journals.errors import Refused
@@ -9,7 +10,24 @@ from tests.admin.conftest import signed_in, text_of
 from tests.api.client import Api
 from tests.stores.test_operations import shell
 from tests.support.acting import act, add_policy
-from tests.support.journals import put
+from tests.support.journals import TESTER, put
+
+
+def test_a_retention_that_takes_effect_after_the_preview_does_not_count(region, disk, timeline):
+    put(region, disk.journal("tt/a", "365d"), disk.journal("tt/b", "365d"))
+    kept = disk.plant("tt/a", 0, 10, 20, 30)
+    put(region, disk.journal("tt/a", "1d"))
+    timeline.advance("1430m")
+    operation = act(region, "prune", "tt/a").operation
+    assert foresee(operation).fragments == 0
+    timeline.advance("11m")
+    put(region, disk.journal("tt/b", "1d"))  # which clears out old records of shortenings
+    operations.confirm(operation, actor=TESTER)
+    timeline.advance("1m")
+    assert disk.paths() == kept and "preview it again" in operation.outcomes.get().detail
+    act(region, "prune", "tt/a", yes=True)
+    timeline.advance("1m")
+    assert len(disk.paths()) == 1
 
 
 def test_a_journal_that_is_erased_in_part_is_not_said_to_be_skipped(region, disk):
