@@ -39,7 +39,7 @@ class Loss:
     skipped: dict[str, int] = field(default_factory=Counter)
     left: dict[str, int] = field(default_factory=Counter)
     # Journals that an erase deletes, by why some of their content may stay.
-    partial: dict[str, int] = field(default_factory=Counter)
+    incomplete: dict[str, int] = field(default_factory=Counter)
 
     def lines(self) -> list[str]:
         lines = [
@@ -58,7 +58,7 @@ class Loss:
         if self.action == Action.ERASE:
             lines.append("Content that is stored before the journals go is removed too.")
         lines += _by_reason("Skips {:,} journal(s)", self.skipped)
-        lines += _by_reason("Deletes {:,} journal(s), but may not erase all", self.partial)
+        lines += _by_reason("Deletes {:,} journal(s), but may not erase all", self.incomplete)
         lines += [f"Leaves {count:,} file(s) {reason}." for reason, count in self.left.items()]
         return [*lines, NO_UNDO]
 
@@ -81,7 +81,7 @@ class Loss:
                 self.left[reason] += count
         for name, problem in survey.halts.items():
             goes_ahead = self.action == Action.ERASE and name in survey.inventory.folders
-            (self.partial if goes_ahead else self.skipped)[clause_of(name, problem)] += 1
+            (self.incomplete if goes_ahead else self.skipped)[clause_of(name, problem)] += 1
 
 
 def _by_reason(opening: str, counts: dict[str, int]) -> Iterator[str]:

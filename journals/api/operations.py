@@ -86,7 +86,7 @@ class LossSerializer(serializers.Serializer):
     newest = serializers.DateTimeField(allow_null=True)
     skipped = serializers.DictField(child=serializers.IntegerField(), help_text="Journals by reason.")
     left = serializers.DictField(child=serializers.IntegerField(), help_text="Files by reason.")
-    partial = serializers.DictField(
+    incomplete = serializers.DictField(
         child=serializers.IntegerField(),
         help_text="Journals that are deleted but may keep content, by reason.",
     )
