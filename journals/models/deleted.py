@@ -28,7 +28,7 @@ class DeletedJournal(Protected):
     deleted_at = models.DateTimeField()
     # True unless its stores are known to have nothing of it.
     left_content = models.BooleanField()
-    # Another journal has taken the name, and the row stays for the content in other stores.
+    # Another journal has taken the name, and the row stays for its labels and its content in other stores.
     is_replaced = models.BooleanField(db_default=False)
 
     # The stores that it has had, on rows from `catalog.deleted.predecessors`.
