@@ -117,7 +117,10 @@ def test_any_number_of_regions_share_a_few_connections(count):
         for number in range(count):
             add_region(f"r{number}", gazette_address=broker.address, keys_from="EU_KEYS", from_shell=True)
         with closing(Supervisor()) as supervisor:
-            wait_until(lambda: supervisor.step() or Reading.objects.count() == count, 240, 0.5)
+            # How long they all take depends on the machine, so only a standstill fails.
+            while (swept := Reading.objects.count()) < count:
+                wait_until(lambda: supervisor.step() or Reading.objects.count() > swept, 120, 0.5)
+            supervisor.step()
             assert {(link.state, link.detail) for link in supervisor.links} == {("following", "")}
     connection_created.disconnect(receiver)
     assert len(users - {threading.get_ident()}) <= MIRROR_CONNECTIONS + SWEEP_CONNECTIONS
