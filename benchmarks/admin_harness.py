@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import requests
 
-from benchmarks.harness import duration, heading, installed, load, medians, row
+from benchmarks.harness import Sample, heading, installed, load, ratio, row, timed_in_turns
 from tests.support.installation import Installation
 from tests.support.serving import Serving
 
@@ -46,20 +46,20 @@ def compare(argv: Sequence[str] | None, description: str | None, *suites: Suite)
             get = partial(_get, session, server.url)
             sign_in_page = partial(_get, _session(), server.url, SIGN_IN)
             loaded = 0
-            smallest: dict[str, float] = {}
+            smallest: dict[str, Sample] = {}
             for size in sorted(options.journals):
                 load(installation, size - loaded, start=loaded)
                 loaded = size
-                [sign_in] = medians(sign_in_page, rounds=options.rounds)
+                [sign_in] = timed_in_turns(sign_in_page, rounds=options.rounds)
                 heading(f"{size:,} journals", "Almanac", "Stock", "Stock / Almanac", "Against the smallest")
-                row("Sign-in page", duration(sign_in), "", "", "")
+                row("Sign-in page", sign_in, "", "", "")
                 for call in (call for suite in suites for call in suite(Catalog(size, get))):
                     paths = call.path, call.stock_path if size <= options.stock_up_to else ""
                     rivals = (partial(get, path) for path in paths if path)
-                    ours, *stock = medians(*rivals, rounds=options.rounds)
-                    beside = (duration(stock[0]), f"{stock[0] / ours:.1f}x") if stock else ("", "")
-                    growth = ours / smallest.setdefault(call.name, ours)
-                    row(call.name, duration(ours), *beside, f"{growth:.1f}x")
+                    ours, *stock = timed_in_turns(*rivals, rounds=options.rounds)
+                    beside = (stock[0], ratio(stock[0], ours)) if stock else ("", "")
+                    growth = ratio(ours, smallest.setdefault(call.name, ours))
+                    row(call.name, ours, *beside, growth)
 
 
 def _session() -> requests.Session:

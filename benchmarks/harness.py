@@ -5,14 +5,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from tests.support.installation import Installation
 from tests.support.servers import Postgres, Redis
 
 DATABASES = ("postgres", "sqlite")
+ROUNDS = 5
 
 
 @contextmanager
@@ -44,10 +46,41 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def medians(*rivals: Callable[[], object], rounds: int = 7) -> list[float]:
-    """Median seconds of each, after one unmeasured round. They take turns, so noise falls on all alike."""
-    timings = [[seconds(rival) for rival in rivals] for _ in range(rounds + 1)]
-    return [statistics.median(column) for column in zip(*timings[1:], strict=True)]
+class Sample(list[float]):
+    """One figure from each run."""
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self)
+
+    def spread(self, show: Callable[[float], str]) -> str:
+        if len(self) == 1:
+            return f"{show(self[0])} (one run)"
+        return f"{show(self.median)} ({show(min(self))} to {show(max(self))})"
+
+    def __str__(self) -> str:
+        return self.spread(duration)
+
+
+def in_turns(*runs: Callable[[], float], rounds: int = ROUNDS) -> list[Sample]:
+    """The figures that each returns. They take turns, so noise falls on all alike."""
+    return by_column([run() for run in runs] for _ in range(rounds))
+
+
+def timed_in_turns(*rivals: Callable[[], object], rounds: int = ROUNDS) -> list[Sample]:
+    """The seconds that each takes, after one unmeasured round."""
+    for rival in rivals:
+        rival()
+    return in_turns(*(partial(seconds, rival) for rival in rivals), rounds=rounds)
+
+
+def by_column(rounds: Iterable[Iterable[float]]) -> list[Sample]:
+    return [Sample(column) for column in zip(*rounds, strict=True)]
+
+
+def ratio(above: Sample, below: Sample) -> str:
+    value = above.median / below.median
+    return f"{value:,.{(value < 100) + (value < 2)}f}x"
 
 
 def resident_megabytes(pid: int) -> float:

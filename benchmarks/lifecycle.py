@@ -10,7 +10,19 @@ from itertools import count
 import django
 
 from benchmarks.data import TENANTS, make_edits, make_spec
-from benchmarks.harness import DATABASES, duration, heading, installed, load, row, seconds
+from benchmarks.harness import (
+    DATABASES,
+    ROUNDS,
+    Sample,
+    by_column,
+    heading,
+    in_turns,
+    installed,
+    load,
+    ratio,
+    row,
+    seconds,
+)
 from journals.spec.edits import Edit
 from tests.support.installation import Installation
 from tests.support.serving import Serving
@@ -25,36 +37,48 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--journals", type=int, default=200_000)
     parser.add_argument("--database", choices=DATABASES, default="postgres")
     parser.add_argument("--only", choices=("operations", "policies"))
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     options = parser.parse_args(argv)
     with installed(options.database) as installation:
-        applied = options.journals // 20
-        load(installation, options.journals - applied)
+        load(installation, options.journals)
         os.environ.update(installation.environment, DJANGO_SETTINGS_MODULE="project.settings")
         django.setup()
         from benchmarks.lifecycle_work import Work  # needs the installation's settings
 
-        work, edits = Work(), list(make_edits(applied, start=options.journals - applied))
-        batches = [edits[start : start + APPLY_BATCH] for start in range(0, applied, APPLY_BATCH)]
-        apply_rate = applied / seconds(lambda: list(map(work.apply, batches)))
+        work, starts = Work(), count(options.journals, APPLY_BATCH)
 
-        def report(name: str, step: Callable[[], object]) -> float:
-            taken = seconds(step)
-            rate = options.journals / taken
-            row(name, duration(taken), f"{rate:,.0f}", f"{rate / apply_rate:.2f}x")
-            return taken
+        def apply_all() -> float:
+            """The time that Apply would take for them all, from a fortieth as many in another region."""
+            number = max(options.journals // 40 // APPLY_BATCH, 1)
+            batches = [list(make_edits(APPLY_BATCH, start=next(starts))) for _ in range(number)]
+            taken = seconds(lambda: list(map(work.apply_elsewhere, batches)))
+            return taken * options.journals / (number * APPLY_BATCH)
 
-        heading(f"{options.journals:,} journals, one worker thread", "time", "journals/s", "against Apply")
-        row(f"Apply in batches of {APPLY_BATCH}, with no gRPC", "", f"{apply_rate:,.0f}", "1.00x")
-        if options.only != "policies":
-            preview = report("preview a freeze", lambda: work.preview(EVERYTHING, "freeze"))
-            freeze = report("freeze", work.confirm)
-            row("preview, as a share of the freeze", f"{preview / freeze:.1%}", "", "")
-            report("undo the freeze", work.undo)
+        def schedule_delete() -> float:
             work.preview(EVERYTHING, "delete", after="30d")
-            report("schedule a delete", work.confirm)
-            report("cancel it", lambda: work.cancel(EVERYTHING))
+            return seconds(work.confirm)
+
+        steps: dict[str, Callable[[], float]] = {
+            f"Apply in batches of {APPLY_BATCH}, with no gRPC": apply_all
+        }
+        if options.only != "policies":
+            steps |= {
+                "preview a freeze": lambda: seconds(lambda: work.preview(EVERYTHING, "freeze")),
+                "freeze": lambda: seconds(work.confirm),
+                "undo the freeze": lambda: seconds(work.undo),
+                "schedule a delete": schedule_delete,
+                "cancel it": lambda: seconds(lambda: work.cancel(EVERYTHING)),
+            }
+        timings = dict(zip(steps, in_turns(*steps.values(), rounds=options.rounds), strict=True))
         if options.only != "operations":
-            report("a policy's first arming", lambda: work.add_policy("all", EVERYTHING))
+            timings["a policy's first arming"] = Sample([seconds(lambda: work.add_policy("all", EVERYTHING))])
+        heading(
+            f"{options.journals:,} journals, one worker thread", "Time", "A second", "Against Apply's rate"
+        )
+        applying = next(iter(timings.values()))
+        for name, taken in timings.items():
+            row(name, taken, f"{options.journals / taken.median:,.0f}", ratio(applying, taken))
+        if options.only != "operations":
             for number in range(1, TENANTS):
                 work.add_policy(f"tenant-{number}", f"tenant=t{number:03}, topic=audit, env=dev")
             _beside_a_worker(installation, work.apply, work.switch_policies, work.rows_read, options.journals)
@@ -75,16 +99,18 @@ def _beside_a_worker(
         spec.max_append_rate = number + 1
         return seconds(lambda: apply([Edit(spec.name, spec, None)]))
 
-    timings: dict[bool, list[float]] = {False: [], True: []}
+    def run(enabled: bool) -> list[float]:
+        switch_policies(enabled)
+        timings = [write() for _ in range(200)]
+        time.sleep(0.7)  # the worker follows these before the policies are switched
+        return timings
+
     with Serving(installation, "worker"):
-        for enabled in [False, True] * 4:
-            switch_policies(enabled)
-            timings[enabled] += [write() for _ in range(250)]
-            time.sleep(0.7)  # the worker follows these before the policies are switched
-        heading("one write, with a worker running", "no policy", f"{TENANTS} policies", "ratio")
+        rounds = [(run(False), run(True)) for _ in range(ROUNDS)]
+        heading("One write, with a worker running", "No policy", f"{TENANTS} policies", "Ratio")
         for name, average in ("median", statistics.median), ("mean", statistics.mean):
-            without, with_policies = average(timings[False]), average(timings[True])
-            row(name, duration(without), duration(with_policies), f"{with_policies / without:.2f}x")
+            without, with_policies = by_column(map(average, sides) for sides in rounds)
+            row(name, without, with_policies, ratio(with_policies, without))
         time.sleep(2)  # PostgreSQL publishes its counters late
         if (before := rows_read()) is not None:
             time.sleep(IDLE_SECONDS)

@@ -5,11 +5,13 @@ from django.db import connection
 from journals import operations
 from journals.access.actors import Actor
 from journals.catalog.applying import apply
+from journals.catalog.regions import add_region
 from journals.clock import chores, scheduler
 from journals.control.cancelling import cancel
 from journals.control.scheduling import schedule
 from journals.models import DEFAULT_REGION, Operation, Policy, Region
 from journals.policies import save_policy
+from journals.policies.tracking import REPLAN
 from journals.spec.edits import Edit
 
 ACTOR = Actor.unlimited("benchmark")
@@ -18,9 +20,13 @@ ACTOR = Actor.unlimited("benchmark")
 class Work:
     def __init__(self) -> None:
         self.region = Region.objects.get(name=DEFAULT_REGION)
+        self.elsewhere = add_region("elsewhere")
 
     def apply(self, edits: list[Edit]) -> None:
         apply(self.region, edits, actor=ACTOR)
+
+    def apply_elsewhere(self, edits: list[Edit]) -> None:
+        apply(self.elsewhere, edits, actor=ACTOR)
 
     def preview(self, selector: str, action: str, after: str | None = None) -> None:
         schedule(self.region, action, selector=selector, after=after, preview=True, actor=ACTOR)
@@ -40,7 +46,7 @@ class Work:
         save_policy(self.region, fields | {"enabled": True}, actor=ACTOR)
         while chores.run_next():
             pass
-        assert not chores.transitions.exists()
+        assert not chores.transitions.filter(handler=REPLAN).exists()
 
     def switch_policies(self, enabled: bool) -> None:
         """Leaves their timers in place, so that rounds with and without policies can take turns."""

@@ -4,13 +4,13 @@ import argparse
 import json
 import os
 import secrets
-import statistics
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,8 @@ import django
 import obstore
 from obstore.store import S3Store
 
-from benchmarks.harness import DATABASES, duration, heading, installed, row, seconds
+from benchmarks.harness import DATABASES, ROUNDS, duration, heading, in_turns, installed, ratio, row, seconds
+from benchmarks.sidecar.target import gazctl_variables
 from tests.support.installation import Installation
 from tests.support.rest import Rest, admin_token
 from tests.support.s3 import CREDENTIALS, S3, proxy_to
@@ -42,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     speed.add_argument("--journals", type=int, default=200)
     speed.add_argument("--fragments", type=int, default=5000)
     speed.add_argument("--latency-ms", type=float, nargs="+", default=[0, 20])
-    speed.add_argument("--rounds", type=int, default=3)
+    speed.add_argument("--rounds", type=int, default=ROUNDS)
     memory = commands.add_parser("memory", help="in a file store")
     memory.set_defaults(run=_memory)
     memory.add_argument("--journals", type=int, nargs="+", default=[200, 1])
@@ -77,49 +78,35 @@ def _speed(options: argparse.Namespace) -> None:
         server = stack.enter_context(Serving(installation, "link", "worker", "web"))
         rest = Rest(server.url, admin_token(installation), "eu")
         print(f"\n{options.fragments:,} fragments of {options.journals:,} journals, on {options.database}")
-        heading("Latency", "gazctl", "From a REST call to its end", "Ratio", "The shell command", "Ratio")
+        heading("Latency", "Almanac, from a REST call to its end", "gazctl", "Almanac is faster by")
         for milliseconds in options.latency_ms:
             with proxy_to(options.s3[0]) as proxy:
                 proxy.latency = milliseconds / 1000
-                rounds = [
-                    _round(
-                        options,
-                        installation,
-                        rest,
-                        gazette,
-                        proxy.endpoint if milliseconds else options.s3[0],
-                    )
-                    for _ in range(options.rounds)
-                ]
-            theirs, *ours = map(statistics.median, zip(*rounds, strict=True))
-            cells = [cell for each in ours for cell in (duration(each), f"{theirs / each:.1f}x")]
-            row(f"{milliseconds:g} ms", duration(theirs), *cells)
+                url = f"s3://{options.s3[1]}/?endpoint={proxy.endpoint if milliseconds else options.s3[0]}"
+                installation.run("stores", "add", url, "--region=eu")
+                expired = partial(_expired_journals, options, installation, gazette, url)
+                ours, theirs = in_turns(
+                    partial(_by_rest, rest, expired),
+                    partial(_by_gazctl, options.gazctl, address, expired),
+                    rounds=options.rounds,
+                )
+            row(f"{milliseconds:g} ms", ours, theirs, ratio(theirs, ours))
 
 
-def _round(
-    options: argparse.Namespace, installation: Installation, rest: Rest, gazette: "Gazette", endpoint: str
-) -> tuple[float, float, float]:
-    url = f"s3://{options.s3[1]}/?endpoint={endpoint}"
-    installation.run("stores", "add", url, "--region=eu")
-    environment = os.environ | {
-        "BROKER_ADDRESS": f"http://{os.environ['ALMANAC_TEST_GAZETTE']}",
-        "BROKER_AUTH_KEYS": os.environ["GAZETTE_KEYS"],
-    }
-    with _expired_journals(options, installation, gazette, url) as selector:
-        command = [options.gazctl, "journals", "prune", "-l", selector]
-        theirs = seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
-    with _expired_journals(options, installation, gazette, url) as selector:
-        ours = seconds(lambda: installation.run(*_prune(selector), "--region=eu"))
-    with _expired_journals(options, installation, gazette, url) as selector:
+def _by_rest(rest: Rest, expired: Callable[[], AbstractContextManager[str]]) -> float:
+    with expired() as selector:
         asked_at = datetime.now(UTC)
         answer = rest.post("transitions/", selector=selector, action="prune", yes=True)
         path = f"operations/{answer['operation']['id']}/"
         finished_at = wait_until(lambda: rest.get(path)["finished_at"], 600, interval=0.5)
-    return theirs, (datetime.fromisoformat(finished_at) - asked_at).total_seconds(), ours
+    return (datetime.fromisoformat(finished_at) - asked_at).total_seconds()
 
 
-def _prune(selector: str) -> list[str]:
-    return ["journals", "schedule", "-l", selector, "prune", "--yes"]
+def _by_gazctl(gazctl: str, address: str, expired: Callable[[], AbstractContextManager[str]]) -> float:
+    environment = os.environ | gazctl_variables(address)
+    with expired() as selector:
+        command = [gazctl, "journals", "prune", "-l", selector]
+        return seconds(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))
 
 
 @contextmanager
@@ -165,7 +152,7 @@ def _memory(options: argparse.Namespace) -> None:
                 )
                 began = time.perf_counter()
                 process = subprocess.Popen(
-                    installation.command(*_prune("prefix=team/")),
+                    installation.command("journals", "schedule", "-l", "prefix=team/", "prune", "--yes"),
                     env=installation.environment,
                     stdout=subprocess.DEVNULL,
                 )

@@ -2,14 +2,14 @@
 
 import argparse
 import os
-import statistics
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 
 import django
 
 from benchmarks.data import SHAPES, make_edits
-from benchmarks.harness import DATABASES, duration, heading, installed, row, seconds
+from benchmarks.harness import DATABASES, ROUNDS, heading, in_turns, installed, ratio, row, seconds
 
 REQUIRE = "replication>=3, fragment.retention!=unset, labels.content-type!=unset"
 # Every generated journal meets the standards that cover it, and fails some of those that do not.
@@ -24,26 +24,25 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--journals", type=int, default=20_000)
     parser.add_argument("--standards", type=int, default=50)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--shape", choices=SHAPES, default="typical")
     parser.add_argument("--database", choices=DATABASES, default="postgres")
     options = parser.parse_args(argv)
     with installed(options.database) as installation:
         os.environ.update(installation.environment, DJANGO_SETTINGS_MODULE="project.settings")
         django.setup()
-        timings: dict[str, list[float]] = {kind: [] for kind in ("none", *KINDS)}
-        numbers = count()
-        for _ in range(options.rounds):
-            for kind, taken in timings.items():
-                standards = [KINDS[kind](n) for n in range(options.standards)] if kind in KINDS else []
-                taken.append(_apply(f"region-{next(numbers)}", standards, options.journals, options.shape))
+        numbers, kinds = count(), ("none", *KINDS)
+
+        def run(kind: str) -> float:
+            standards = [KINDS[kind](n) for n in range(options.standards)] if kind in KINDS else []
+            return _apply(f"region-{next(numbers)}", standards, options.journals, options.shape)
+
+        timings = in_turns(*(partial(run, kind) for kind in kinds), rounds=options.rounds)
 
     print(f"\n{options.journals:,} new {options.shape} journals on {options.database}")
-    heading(f"{options.standards} enforced standards", "median", "range", "against none")
-    for kind, taken in timings.items():
-        ratio = statistics.median(taken) / statistics.median(timings["none"])
-        spread = f"{duration(min(taken))} to {duration(max(taken))}"
-        row(kind, duration(statistics.median(taken)), spread, f"{ratio:.2f}x")
+    heading(f"{options.standards} enforced standards", "Time", "Against none")
+    for kind, taken in zip(kinds, timings, strict=True):
+        row(kind, taken, ratio(taken, timings[0]))
 
 
 def _apply(name: str, standards: list[tuple[str, str]], journals: int, shape: str) -> float:

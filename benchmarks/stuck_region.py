@@ -15,7 +15,7 @@ import grpc
 import requests
 
 from benchmarks.data import make_spec
-from benchmarks.harness import duration, heading, installed, load, row, seconds
+from benchmarks.harness import ROUNDS, by_column, heading, installed, load, ratio, row, seconds
 from journals.client import Client
 from journals.spec.documents import spec_to_dict
 from journals.spec.edits import Edit
@@ -74,7 +74,7 @@ class Rig:
     def measure(self, *, stuck: bool) -> list[list[float]]:
         from tests.project.drills import frozen_with_the_lock  # needs Django
 
-        start = datetime.now(UTC) + 2 * SETTLING + self.timers * TIMER_GAP
+        start = datetime.now(UTC) + SETTLING + self.timers * TIMER_GAP  # time to set the timers
         self.set_timers("default", start - SETTLING / 2)
         due = self.set_timers("other", start)
         rest = Rest(self.server.url, self.token, "other")
@@ -87,6 +87,8 @@ class Rig:
             Client(self.server.grpc_address, make_token(region="other")) as client,
         ):
             client.list("name=none")
+            if datetime.now(UTC) > start:
+                raise RuntimeError("the timers came due before the measurement began; is the machine busy?")
             _sleep_until(start)
             while datetime.now(UTC) < max(due.values()):
                 reads.append(seconds(lambda: rest.get("journals/", limit=20)))
@@ -118,8 +120,8 @@ def _p95(samples: Sequence[float]) -> float:
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--journals", type=int, default=20_000, help="in each region")
-    parser.add_argument("--timers", type=int, default=100, help="in each region and round")
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--timers", type=int, default=40, help="in each region and round")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     options = parser.parse_args(argv)
     with installed() as installation:
         installation.environment["ALMANAC_IDLE_TRANSACTION_TIMEOUT"] = "1h"  # so that it stays stuck
@@ -135,11 +137,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     heading("In the other region", "Normal", "With one stuck", "Ratio")
     for number, name in enumerate(MEASURES):
         for label, summarize in ("median", statistics.median), ("95th percentile", _p95):
-            normal, stuck = (
-                summarize([sample for measured in side for sample in measured[number]])
-                for side in zip(*rounds, strict=True)
-            )
-            row(f"{name}, {label}", duration(normal), duration(stuck), f"{stuck / normal:.2f}x")
+            normal, stuck = by_column([summarize(side[number]) for side in sides] for sides in rounds)
+            row(f"{name}, {label}", normal, stuck, ratio(stuck, normal))
 
 
 if __name__ == "__main__":

@@ -15,19 +15,20 @@ from pathlib import Path
 from benchmarks.data import make_spec
 from benchmarks.harness import (
     DATABASES,
-    duration,
+    ROUNDS,
+    by_column,
     heading,
     installed,
     load,
-    medians,
+    ratio,
     resident_megabytes,
     row,
     seconds,
+    timed_in_turns,
 )
-from benchmarks.sidecar.target import BATCH, Target
+from benchmarks.sidecar.target import BATCH, PEER_HELP, Target, connect_peer, gazctl_variables
 from journals.spec.edits import Edit, request_from_edits
 from journals.spec.journal_pb2 import NONE
-from tests.support.grpc_stub import make_token
 from tests.support.installation import Installation
 from tests.support.rest import Rest, admin_token
 from tests.support.servers import wait_until
@@ -38,7 +39,7 @@ SORTS = {"100 largest": "-bytes", "100 longest idle": "-idle"}
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", metavar="HOST:PORT", help="an empty, throwaway broker; keys in GAZETTE_KEYS")
+    parser.add_argument("peer", metavar="HOST:PORT", help=PEER_HELP)
     parser.add_argument("--root", type=Path, required=True, help="its --broker.file-root")
     parser.add_argument("--gazctl", default="gazctl")
     parser.add_argument("--journals", type=int, default=5_000)
@@ -49,9 +50,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--database", choices=DATABASES, default="postgres")
     options = parser.parse_args(argv)
 
-    peer = Target(options.peer, make_token(keys=os.environ["GAZETTE_KEYS"]), "typical")
-    if peer.names():
-        parser.error("the peer has journals; this benchmark writes to it, so give it an empty one")
+    peer = connect_peer(parser, options.peer)
     _fill(peer, options.root, options.journals, options.fragments)
     with installed(options.database) as installation:
         token = admin_token(installation)
@@ -85,12 +84,8 @@ def _fill(peer: Target, root: Path, count: int, fragments: int) -> None:
 
 def _beside_gazctl(installation: Installation, token: str, peer: Target, gazctl: str) -> None:
     def list_fragments() -> bytes:
-        variables = {
-            "BROKER_ADDRESS": f"http://{peer.address}",
-            "BROKER_AUTH_KEYS": os.environ["GAZETTE_KEYS"],
-        }
         command = [gazctl, "journals", "fragments", "-l", "prefix=tenants/", "--format", "json"]
-        return subprocess.check_output(command, env=os.environ | variables)
+        return subprocess.check_output(command, env=os.environ | gazctl_variables(peer.address))
 
     installation.run("regions", "add", "eu", "--gazette", peer.address, "--keys-from", "GAZETTE_KEYS")
     with Serving(installation, "link", ALMANAC_USAGE_RATE="99999") as link:
@@ -100,15 +95,17 @@ def _beside_gazctl(installation: Installation, token: str, peer: Target, gazctl:
         memory = resident_megabytes(link.pid)
     peer.settle()
 
-    [theirs] = medians(list_fragments, rounds=3)
     heading("Step", "Almanac", "gazctl", "Ratio")
-    for step, ours in json.loads(_inside(installation, "sweep")).items():
-        row(step, duration(ours), duration(theirs), f"{ours / theirs:.1f}x as long")
+    rounds = [(*json.loads(_inside(installation, "sweep")), seconds(list_fragments)) for _ in range(ROUNDS)]
+    first, unchanged, theirs = by_column(rounds)
+    for step, ours in ("first sweep", first), ("a sweep that finds no change", unchanged):
+        row(step, ours, theirs, f"{ratio(ours, theirs)} as long")
     with Serving(installation, "web") as web:
         rest = Rest(web.url, token, "eu")
-        for step, sort in SORTS.items():
-            [ours] = medians(partial(rest.get, "journals/", sort=sort), rounds=15)
-            row(f"REST: {step}", duration(ours), duration(theirs), f"{theirs / ours:.0f}x sooner")
+        pages = (partial(rest.get, "journals/", sort=sort) for sort in SORTS.values())
+        *timings, theirs = timed_in_turns(*pages, list_fragments)
+        for step, ours in zip(SORTS, timings, strict=True):
+            row(f"REST: {step}", ours, theirs, f"{ratio(theirs, ours)} sooner")
         total = rest.get("usage/")["total"]
     fragments = [json.loads(line)["spec"] for line in list_fragments().splitlines()]
     listed = sum(int(each["end"]) - int(each.get("begin", 0)) for each in fragments)
@@ -130,8 +127,8 @@ def _sorted_pages(installation: Installation, token: str, count: int) -> None:
         calls["totals by tenant"] = partial(rest.get, "usage/totals/", by="tenant")
         heading("Call", "Time", "A plain first page", "Ratio")
         for step, call in calls.items():
-            ours, first = medians(call, plain)
-            row(f"REST: {step}", duration(ours), duration(first), f"{ours / first:.1f}x")
+            ours, first = timed_in_turns(call, plain, rounds=7)
+            row(f"REST: {step}", ours, first, ratio(ours, first))
 
 
 def _inside(installation: Installation, task: str) -> str:
@@ -148,11 +145,7 @@ def _time_sweeps() -> None:
     region = Region.objects.get(name="eu")
     forget_usage(region)
     sweep = partial(sweep_region, region)
-    print(
-        json.dumps(
-            {"first sweep": seconds(sweep), "a sweep that finds no change": medians(sweep, rounds=3)[0]}
-        )
-    )
+    print(json.dumps([seconds(sweep), seconds(sweep)]))
 
 
 def _make_up_usage() -> None:

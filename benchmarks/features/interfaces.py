@@ -145,7 +145,7 @@ class Admin:
 
     def apply_tree(self, region: str, tree: str) -> None:
         page = self._page("journal/import/", {"confirmed": self._fingerprint}, {"file": tree}, region=region)
-        if "HX-Redirect" not in page.headers:
+        if not page.history:
             raise RuntimeError("the import was not applied")
 
     def schedule(self, name: str) -> None:

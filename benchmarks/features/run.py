@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import secrets
-import statistics
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from typing import Any
 from benchmarks.admin_harness import add_superuser
 from benchmarks.data import journal_name, make_edits, make_spec, tenant
 from benchmarks.features.interfaces import Admin, Api, Grpc, Python, Shell, tree_of
-from benchmarks.harness import DATABASES, duration, heading, installed, medians, row, seconds
+from benchmarks.harness import DATABASES, ROUNDS, heading, in_turns, installed, row, seconds, timed_in_turns
 from benchmarks.sidecar import run as sidecar
 from journals.client import Client
 from journals.spec.labels import labels_of
@@ -32,15 +31,18 @@ class Table:
         self._interfaces = interfaces
         heading(title, *interfaces)
 
-    def time(self, title: str, feature: str, *arguments: Any, rounds: int = 3) -> None:
+    def time(self, title: str, feature: str, *arguments: Any, rounds: int = ROUNDS) -> None:
         """An argument that is a function is called, untimed, with the interface's name, for each call."""
-        cells = []
-        for name, interface in self._interfaces.items():
-            call = getattr(interface, feature, None)
-            given = ([each(name) if callable(each) else each for each in arguments] for _ in range(rounds))
-            timings = [seconds(partial(call, *values)) for values in given] if call else []
-            cells.append(duration(statistics.median(timings)) if timings else "")
-        row(title, *cells)
+
+        def run(name: str) -> float:
+            values = [each(name) if callable(each) else each for each in arguments]
+            return seconds(partial(getattr(self._interfaces[name], feature), *values))
+
+        names = [name for name, interface in self._interfaces.items() if hasattr(interface, feature)]
+        cells = dict(
+            zip(names, in_turns(*(partial(run, name) for name in names), rounds=rounds), strict=True)
+        )
+        row(title, *(cells.get(name, "") for name in self._interfaces))
 
 
 def measure(database: str, size: int) -> None:
@@ -73,8 +75,8 @@ def measure(database: str, size: int) -> None:
             with _writing(grpc.grpc_address, start=2 * size + 10_000):
                 table.time("Search by a label, during writes", "search", "shard=s07")
             _time_lifecycle(table, api.rest)
-            [each] = medians(lambda: [client.list() for client in small_regions], rounds=3)
-            row(f"List each of {len(small_regions)} regions of 100", "", "", "", "", duration(each))
+            [each] = timed_in_turns(lambda: [client.list() for client in small_regions])
+            row(f"List each of {len(small_regions)} regions of 100", "", "", "", "", each)
 
 
 def _time_catalog(table: Table, size: int) -> None:
@@ -91,8 +93,8 @@ def _time_catalog(table: Table, size: int) -> None:
         "exclusion alone (none)": "!tenant",
     }.items():
         table.time(f"Search by {title}", "search", selector)
-    table.time("Read everything", "export_json", rounds=3 if size < 10_000 else 1)
-    table.time("Export everything as YAML", "export_yaml", rounds=1)
+    table.time("Read everything", "export_json", rounds=ROUNDS if size < 10_000 else 1)
+    table.time("Export everything as YAML", "export_yaml", rounds=ROUNDS if size < 10_000 else 1)
     starts = itertools.count(size, 127)
     table.time("Create 127 journals", "create", lambda _: list(make_edits(127, SHAPE, next(starts))))
 
@@ -100,10 +102,10 @@ def _time_catalog(table: Table, size: int) -> None:
 def _time_lifecycle(table: Table, rest: Rest) -> None:
     for title, feature in ("Schedule an action", "schedule"), ("Cancel it", "cancel"), ("History", "history"):
         table.time(title, feature, _each_of(map(journal_name, itertools.count())))
-    table.time("Preview freezing 50%", "preview", "env=prod", rounds=1)
+    table.time("Preview freezing 50%", "preview", "env=prod")
     table.time("Freeze 1%, to the end", "freeze", _each_of(f"tenant={tenant(n)}" for n in itertools.count()))
     policy = rest.post("policies/", name="tidy", selector="env=dev", action="freeze", after="7d")
-    table.time("Simulate a policy on 25%", "simulate", policy, rounds=1)
+    table.time("Simulate a policy on 25%", "simulate", policy)
 
 
 def _each_of(values: Iterator[str]) -> Callable[[str], str]:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from typing import Any
 
 FIRE = "UPDATE timer SET fired_at = clock_timestamp(), calls = calls + 1 WHERE id = %s"
 
@@ -13,6 +14,11 @@ Timers = list[tuple[int, float]]  # an id, and a due time in seconds since the e
 
 def database_url() -> str:
     return os.environ["DATABASE_URL"].replace("postgres://", "postgresql://")
+
+
+def tuning(settings: dict[str, Any]) -> dict[str, Any]:
+    """These settings with `--tuned`, and otherwise none, which leaves a peer its defaults."""
+    return settings if os.environ["BENCHMARK_TUNED"] else {}
 
 
 def obey(work: Callable[[], object], client: Callable[[], dict[str, Callable[[Timers], object]]]) -> None:

@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 import psycopg
 from celery import Celery
 
-from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey
+from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey, tuning
+
+TUNED = {"worker_prefetch_multiplier": 64}
 
 app = Celery(broker=os.environ["REDIS_URL"])
-app.conf.update(task_ignore_result=True, worker_enable_remote_control=False, worker_prefetch_multiplier=64)
+app.conf.update(task_ignore_result=True, worker_enable_remote_control=False, **tuning(TUNED))
 
 
 @functools.cache

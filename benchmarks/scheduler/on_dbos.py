@@ -1,4 +1,4 @@
-"""DBOS: delayed workflows with no steps, on a queue that is polled every 50 ms."""
+"""DBOS: delayed workflows with no steps."""
 
 import functools
 import signal
@@ -8,7 +8,9 @@ from collections.abc import Callable
 from dbos import DBOS, DBOSClient
 from psycopg_pool import ConnectionPool
 
-from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey
+from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey, tuning
+
+TUNED = {"polling_interval_sec": 0.05}
 
 pool = ConnectionPool(database_url(), min_size=8, kwargs={"autocommit": True}, open=False)
 
@@ -46,7 +48,7 @@ def single(sender: DBOSClient, timers: Timers) -> None:
 
 def client() -> dict[str, Callable[[Timers], object]]:
     launch()
-    DBOS.register_queue("timers", worker_concurrency=500, polling_interval_sec=0.05)
+    DBOS.register_queue("timers", worker_concurrency=500, **tuning(TUNED))
     DBOS.destroy()
     return {"single": functools.partial(single, DBOSClient(system_database_url=database_url()))}
 

@@ -1,4 +1,4 @@
-"""Procrastinate: async tasks, eight at a time in each process, polling every 50 ms."""
+"""Procrastinate: async tasks, eight at a time in each process."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 import procrastinate
 from psycopg_pool import AsyncConnectionPool
 
-from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey
+from benchmarks.scheduler.contender import FIRE, Timers, database_url, obey, tuning
 
 CONCURRENCY = 8
+TUNED = {"fetch_job_polling_interval": 0.05}
 
 app = procrastinate.App(
     connector=procrastinate.PsycopgConnector(conninfo=database_url(), min_size=CONCURRENCY)
@@ -25,9 +26,7 @@ async def fire(id: int) -> None:
 
 async def work() -> None:
     async with pool, app.open_async():
-        await app.run_worker_async(
-            concurrency=CONCURRENCY, fetch_job_polling_interval=0.05, delete_jobs="never"
-        )
+        await app.run_worker_async(concurrency=CONCURRENCY, delete_jobs="never", **tuning(TUNED))
 
 
 def single(timers: Timers) -> None:

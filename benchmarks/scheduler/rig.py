@@ -87,13 +87,14 @@ class Rig:
 
 
 @contextmanager
-def rig(postgres: Postgres, module: str, python: str, worker_commands: int) -> Iterator[Rig]:
+def rig(postgres: Postgres, module: str, python: str, worker_commands: int, *, tuned: bool) -> Iterator[Rig]:
     url = postgres.create_database()
     with ExitStack() as stack:
         redis = stack.enter_context(Redis())
         database = stack.enter_context(psycopg.connect(url, autocommit=True))
         database.execute("CREATE TABLE timer (id int PRIMARY KEY, fired_at timestamptz, calls int DEFAULT 0)")
         environment = clean_environment(DATABASE_URL=url, REDIS_URL=redis.url(), **SECRETS)
+        environment["BENCHMARK_TUNED"] = "1" * tuned
         log = stack.enter_context((redis.folder / "contender.log").open("w+"))
 
         def start(role: str, **options: Any) -> "subprocess.Popen[str]":

@@ -1,5 +1,6 @@
 """Apply, List and ListV2."""
 
+import itertools
 import pickle
 import statistics
 import sys
@@ -9,7 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.data import journal_name, make_spec
-from benchmarks.harness import duration, heading, medians, resident_megabytes, row, seconds
+from benchmarks.harness import (
+    ROUNDS,
+    Sample,
+    duration,
+    heading,
+    in_turns,
+    ratio,
+    resident_megabytes,
+    row,
+    seconds,
+    timed_in_turns,
+)
 from benchmarks.sidecar.target import BATCH, Target, creating, list_request, v2_request
 from tests.support.installation import Installation
 from tests.support.servers import free_port, is_listening, wait_until
@@ -18,35 +30,37 @@ from tests.support.serving import Child
 ONE_NAME = f"name={journal_name(7)}"
 
 
-def report(label: str, timings: list[float]) -> None:
+def report(label: str, timings: list[Sample]) -> None:
     ours, *peers = timings
-    row(label, duration(ours), *([duration(peers[0]), f"{peers[0] / ours:.1f}x"] if peers else ["", ""]))
+    row(label, ours, *([peers[0], ratio(peers[0], ours)] if peers else ["", ""]))
 
 
 def compare(label: str, targets: list[Target], work: Callable[[Target], object], rounds: int = 7) -> None:
     for target in targets:
         target.reconnect()
-    report(label, medians(*(partial(work, target) for target in targets), rounds=rounds))
+    report(label, timed_in_turns(*(partial(work, target) for target in targets), rounds=rounds))
 
 
-def compare_writing(
-    label: str, targets: list[Target], timed: Callable[[Target, int], float], rounds: int
-) -> None:
-    """One server after the other, since Gazette goes on reassigning journals after a write has returned."""
-    timings = []
-    for target in targets:
+def compare_writing(label: str, targets: list[Target], timed: Callable[[Target], float], calls: int) -> None:
+    """A run is the median of several calls. Gazette goes on assigning journals after it, which must end."""
+
+    def run(target: Target) -> float:
         target.reconnect()
-        timings.append(statistics.median(timed(target, number) for number in range(rounds)))
+        timing = statistics.median(timed(target) for _ in range(calls))
         target.settle()
-    report(label, timings)
+        return timing
+
+    report(label, in_turns(*(partial(run, target) for target in targets)))
 
 
 def measure_apply(targets: list[Target], start: int, batches: int) -> None:
-    requests = [creating(BATCH, targets[0].shape, start + number * BATCH) for number in range(batches)]
-    compare_writing(
-        f"Apply, {BATCH} new journals", targets, lambda t, n: seconds(lambda: t.apply(requests[n])), batches
-    )
-    compare_writing("Apply, one journal", targets, lambda target, _: seconds(target.touch), 21)
+    starts = {target: itertools.count(start, BATCH) for target in targets}
+
+    def create(target: Target) -> float:
+        return seconds(partial(target.apply, creating(BATCH, target.shape, next(starts[target]))))
+
+    compare_writing(f"Apply, {BATCH} new journals", targets, create, batches // ROUNDS)
+    compare_writing("Apply, one journal", targets, lambda target: seconds(target.touch), 5)
 
 
 def measure_lists(targets: list[Target]) -> None:
@@ -72,7 +86,7 @@ def measure_lists(targets: list[Target]) -> None:
     def batched(target: Target) -> None:
         _call(*(("ListV2", v2_request(batched=True)) if target is targets[0] else ("List", b"")), target)
 
-    def after_write(target: Target, _: int) -> float:
+    def after_write(target: Target) -> float:
         target.touch()
         return seconds(partial(_call, "List", list_request("shard=s07"), target))
 
@@ -81,7 +95,7 @@ def measure_lists(targets: list[Target]) -> None:
         "List, everything, decoded by grpcio", targets, lambda t: sum(len(r.journals) for r in t.stub.list())
     )
     compare("List, 1% scattered, decoded by grpcio", targets, lambda t: list(t.stub.list("shard=s07")), 31)
-    compare_writing("List, 1% scattered, just after a write", targets, after_write, 15)
+    compare_writing("List, 1% scattered, just after a write", targets, after_write, 3)
 
 
 def measure_beside_bare(installation: Installation, almanac: Target, selector: str) -> None:
@@ -100,10 +114,12 @@ def measure_beside_bare(installation: Installation, almanac: Target, selector: s
         heading("ListV2", "Almanac", "bare grpcio", "Almanac's time over bare's")
         for label, request, rounds in [
             ("one name", one, 501),
-            (f"{len(answers[many]):,} journals, one a message", many, 3),
+            (f"{len(answers[many]):,} journals, one a message", many, ROUNDS),
         ]:
-            ours, bare = medians(*(partial(_call, "ListV2", request, t) for t in targets), rounds=rounds)
-            row(label, duration(ours), duration(bare), f"{ours / bare:.2f}x")
+            ours, bare = timed_in_turns(
+                *(partial(_call, "ListV2", request, t) for t in targets), rounds=rounds
+            )
+            row(label, ours, bare, ratio(ours, bare))
 
     with ThreadPoolExecutor() as pool:
         streaming = pool.submit(almanac.connect().call, "ListV2", many)

@@ -1,14 +1,13 @@
 """Measure the sidecar, and a running Gazette broker beside it, on the same journals with the same client."""
 
 import argparse
-import os
 import time
 from collections.abc import Sequence
 
 from benchmarks.data import SHAPES
-from benchmarks.harness import DATABASES, duration, heading, installed, load, resident_megabytes, row
+from benchmarks.harness import DATABASES, ROUNDS, duration, heading, installed, load, resident_megabytes, row
 from benchmarks.sidecar import listing, watching
-from benchmarks.sidecar.target import BATCH, Target
+from benchmarks.sidecar.target import BATCH, PEER_HELP, Target, connect_peer
 from tests.support.grpc_stub import make_token
 from tests.support.serving import Serving
 
@@ -17,24 +16,17 @@ PARTS = ("list", "bare", "watch")
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--peer", metavar="HOST:PORT", help="an empty, throwaway broker; keys in GAZETTE_KEYS"
-    )
+    parser.add_argument("--peer", metavar="HOST:PORT", help=PEER_HELP)
     parser.add_argument("--journals", type=int, default=100_000)
     parser.add_argument("--shape", choices=SHAPES, default="typical")
     parser.add_argument("--database", choices=DATABASES, default="postgres")
-    parser.add_argument("--parts", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--parts", choices=PARTS, nargs="*", default=PARTS, help="besides Apply")
     options = parser.parse_args(argv)
     watching.allow_many_sockets()
 
-    timed_batches = min(40, options.journals // BATCH // 2)
+    timed_batches = ROUNDS * max(min(8, options.journals // BATCH // 2 // ROUNDS), 1)
     preloaded = options.journals - timed_batches * BATCH
-    peer = None
-    if options.peer:
-        keys = os.environ.get("GAZETTE_KEYS")
-        peer = Target(options.peer, make_token(keys=keys) if keys else make_token(), options.shape)
-        if peer.names():
-            parser.error("the peer holds journals; this benchmark writes to it, so give it an empty one")
+    if peer := connect_peer(parser, options.peer, options.shape) if options.peer else None:
         peer.fill(preloaded)
 
     with installed(options.database) as installation:

@@ -1,20 +1,22 @@
 """A server under measurement. Almanac and Gazette are driven by the same code."""
 
+import argparse
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.data import make_edits, make_spec
+from benchmarks.data import journal_name, make_edits, make_spec
 from benchmarks.sidecar.wire import LARGE_WINDOW, Connection
 from journals.spec import journal_pb2 as pb
 from journals.spec.edits import Edit, request_from_edits
 from journals.spec.selectors import parse_selector
-from tests.support.grpc_stub import Stub
+from tests.support.grpc_stub import Stub, make_token
 
 # The most that fit one of etcd's transactions.
 BATCH = 127
+PEER_HELP = "an empty, throwaway broker; keys in GAZETTE_KEYS"
 
 
 def list_request(selector: str = "", **fields: Any) -> bytes:
@@ -64,8 +66,9 @@ class Target:
         return response.header.etcd.revision
 
     def fill(self, count: int) -> None:
+        """Up to this many generated journals."""
         with ThreadPoolExecutor(16) as pool:
-            starts = range(0, count, BATCH)
+            starts = range(len(self.names()), count, BATCH)
             list(pool.map(lambda n: self.apply(creating(min(BATCH, count - n), self.shape, n)), starts))
 
     def touch(self) -> int:
@@ -74,3 +77,17 @@ class Target:
         spec = make_spec(self._touches * 37 % 500, self.shape)
         spec.max_append_rate = 10**6 + self._touches
         return self.apply(request_from_edits([Edit(spec.name, spec, None)]))
+
+
+def connect_peer(
+    parser: argparse.ArgumentParser, address: str, shape: str = "typical", *, may_have: int = 0
+) -> Target:
+    """Benchmarks write to their peer, so it must be empty or have just `may_have` generated journals."""
+    peer = Target(address, make_token(keys=os.environ["GAZETTE_KEYS"]), shape)
+    if (names := peer.names()) and names != sorted(map(journal_name, range(may_have))):
+        parser.error("the peer has journals; this benchmark writes to it, so give it an empty one")
+    return peer
+
+
+def gazctl_variables(address: str) -> dict[str, str]:
+    return {"BROKER_ADDRESS": f"http://{address}", "BROKER_AUTH_KEYS": os.environ["GAZETTE_KEYS"]}

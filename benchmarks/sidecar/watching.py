@@ -1,13 +1,12 @@
 """How soon, and in how many bytes, one change reaches every watcher."""
 
 import resource
-import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from benchmarks.harness import duration, heading, resident_megabytes, row
+from benchmarks.harness import ROUNDS, Sample, by_column, heading, ratio, resident_megabytes, row
 from benchmarks.sidecar.target import Target, list_request, v2_request
 from benchmarks.sidecar.wire import Connection, Stream, framed, receive_until
 from journals.spec.journal_pb2 import ListResponseV2
@@ -22,18 +21,14 @@ END_OF_SNAPSHOT = framed(b""), framed(bytes.fromhex("12060a0012001a00"))
 
 def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_style: bool) -> None:
     heading("One change reaches", "Time", "Bytes", "Sooner than Gazette", "Fewer bytes")
-    baseline = _gazette_style(peer) if peer else None
+    baseline: list[Sample] = []
 
-    def report(label: str, result: tuple[float, int]) -> None:
-        ratios = (
-            [f"{theirs / ours:,.1f}x" for theirs, ours in zip(baseline, result, strict=True)]
-            if baseline
-            else ["", ""]
-        )
-        row(label, duration(result[0]), f"{result[1]:,}", *ratios)
+    def report(label: str, result: list[Sample], *, compared: bool = True) -> None:
+        ratios = map(ratio, baseline, result) if baseline and compared else ["", ""]
+        row(label, result[0], f"{result[1].median:,.0f}", *ratios)
 
-    if baseline:
-        row(f"{WATCHERS} watchers, Gazette", duration(baseline[0]), f"{baseline[1]:,}", "", "")
+    if peer:
+        report(f"{WATCHERS} watchers, Gazette", baseline := _gazette_style(peer), compared=False)
     if gazette_style:
         report(f"{WATCHERS} watchers, Almanac's List", _gazette_style(almanac))
     for count, label in [
@@ -48,21 +43,18 @@ def measure_watches(almanac: Target, peer: Target | None, pid: int, gazette_styl
             receive_until(watchers, lambda stream: stream.size > 0)
             results = [_one_change(almanac, watchers, _observed(revision + n)) for n in range(1, 16)]
             grown = resident_megabytes(pid) - before
-        result = statistics.median(t for t, _ in results), statistics.median_low(size for _, size in results)
-        if count == WATCHERS:
-            report(f"{label}, Almanac's ListV2", result)
-        else:
-            memory = f" ({grown:.0f} MB more)" * (count == CROWD)
-            row(f"{label}, Almanac's ListV2{memory}", duration(result[0]), f"{result[1]:,}", "", "")
+        memory = f" ({grown:.0f} MB more)" * (count == CROWD)
+        report(f"{label}, Almanac's ListV2{memory}", by_column(results), compared=count == WATCHERS)
 
 
-def _gazette_style(target: Target) -> tuple[float, int]:
+def _gazette_style(target: Target) -> list[Sample]:
+    """Not in turns: one server's watchers would go unread, and be dropped, while the other is measured."""
     request = list_request(watch=True, watch_resume={"etcd": {"revision": target.touch()}})
     with _watching(target, WATCHERS, "List", request) as watchers:
         time.sleep(0.5)  # a resumed watch is silent, so nothing says when it is in place
-        results = sorted(_one_change(target, watchers, END_OF_SNAPSHOT) for _ in range(3))
+        results = by_column(_one_change(target, watchers, END_OF_SNAPSHOT) for _ in range(ROUNDS))
     target.settle()
-    return results[1]
+    return results
 
 
 def _one_change(target: Target, watchers: Watchers, ending: bytes | tuple[bytes, ...]) -> tuple[float, int]:
