@@ -92,8 +92,11 @@ def test_a_transition_cut_off_by_the_deadline_commits_once_elsewhere(production)
 
 
 def test_a_failing_hook_fails_an_idle_stock_worker(production, broker):
+    broker.send_task("drill.work", ["first"])
     with worker(production, "prefork", ALMANAC_DRAIN_HOOK="tests.project.drill.work.failing_hook") as child:
-        wait_until(lambda: broker.control.ping(limit=1))
+        wait_for_note(production, "finished first")
+        with broker.connection_for_read() as connection:  # it is idle once its pool has reported back
+            wait_until(lambda: not connection.default_channel.client.exists("unacked"))
         assert child.stop() == 1
         assert [line["error"] for line in child.events("process.failed")] == ["the balancer is down"]
 
